@@ -1,0 +1,1 @@
+"""From stored chains to curves, errors and critical points. Nothing here compiles."""

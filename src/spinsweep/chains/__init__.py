@@ -1,0 +1,1 @@
+"""Markov chains: algorithms, schedules, burn-in, evaluation and checkpoints."""

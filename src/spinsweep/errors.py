@@ -1,0 +1,20 @@
+"""The two ways in which spinsweep refuses or fails, each with a message meant for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """What was asked for cannot be done, and nothing was changed. Commands exit with status 2."""
+
+
+class RunError(RuntimeError):
+    """Valid work could not be finished. Commands exit with status 1."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the likeliest correction."""
+    choices = list(choices)
+    close = get_close_matches(name.lower(), choices, n=1)
+    hint = f'did you mean "{close[0]}"?' if close else f"choose from {', '.join(choices)}"
+    return InputError(f'unknown {kind} "{name}"; {hint}')

@@ -1,0 +1,1 @@
+"""Compiled Monte Carlo steps. This is the only package that uses numba."""

@@ -1,0 +1,1 @@
+"""Ising models: lattices, disorder, graphs and their exact solutions."""

@@ -1,0 +1,1 @@
+"""Sweeps: the specification, the planner and the Dask runner."""
