@@ -1,0 +1,243 @@
+"""The one model type: E = offset - sum J_ij s_i s_j - sum h_i s_i, with each bond counted once."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinsweep.errors import InputError, unknown
+from spinsweep.model import disorder, order
+from spinsweep.model import graph as graphs
+from spinsweep.model.cells import CELLS, REACH
+from spinsweep.model.graph import Graph, Labels
+from spinsweep.model.lattice import Lattice
+from spinsweep.model.parameters import BONDS, NAMES, Parameters, canonical
+
+ENERGY_BATCH = 2**22  # bond products held at once
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """An Ising model on a lattice or a graph. It never changes, and builds its arrays only when asked.
+
+    >>> Model.lattice("square", 4, field=0.5).energy(np.ones(16))
+    -40.0
+    """
+
+    parameters: Parameters
+    graph: Graph | None = None
+
+    def __post_init__(self) -> None:
+        if self.parameters.lattice == "graph" and self.graph is None:
+            raise InputError("a graph needs its edges: use Model.from_file, from_matrix or from_networkx")
+        self.parameters.check()
+
+    @classmethod
+    def lattice(cls, name: str, size: int, **keys: Any) -> "Model":
+        """A named lattice, `size` cells a side. `keys` are the model's keys of a sweep file."""
+        known = [key.name for key in fields(Parameters) if key.name not in ("lattice", "size")]
+        for key in keys:
+            if key not in known:
+                raise unknown("key", key, known)
+        keys |= {"lattice": name, "size": size}
+        return cls(Parameters(**keys | {key: canonical(key, keys[key]) for key in NAMES if key in keys}))
+
+    @classmethod
+    def from_parameters(cls, parameters: Parameters) -> "Model":
+        return cls(parameters)
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str]) -> "Model":
+        """Read an edge list: `i j J` for a coupling, `i i h` for a field."""
+        from spinsweep.model.edgelist import read
+
+        return cls._on(read(path))
+
+    @classmethod
+    def from_matrix(cls, W: Any, b: ArrayLike | None = None) -> "Model":
+        """The Markov random field E = -s'Ws / 2 - b's, from a symmetric W, dense or sparse."""
+        return cls._on(graphs.from_matrix(W, b))
+
+    @classmethod
+    def from_networkx(cls, graph: Any, weight: str = "weight", field: str = "field") -> "Model":
+        """Couplings from the edge attribute `weight` (1 if absent), fields from the node attribute `field`."""
+        return cls._on(graphs.from_networkx(graph, weight, field))
+
+    @classmethod
+    def from_edges(
+        cls,
+        sites: int,
+        edges: ArrayLike,
+        couplings: ArrayLike,
+        fields: ArrayLike | None = None,
+        labels: Labels | None = None,
+    ) -> "Model":
+        """A graph from pairs of site indices. Parallel edges add up."""
+        return cls._on(graphs.from_edges(sites, edges, couplings, fields, labels))
+
+    @classmethod
+    def _on(cls, graph: Graph) -> "Model":
+        return cls(Parameters("graph", graph.sites), graph)
+
+    def with_parameters(self, parameters: Parameters) -> "Model":
+        """The model with other parameters. A graph stays, and they act on its original weights."""
+        if self.graph is not None:
+            parameters = replace(parameters, lattice="graph", size=self.sites)
+        return Model(parameters, self.graph)
+
+    @cached_property
+    def sites(self) -> int:
+        return self.parameters.sites
+
+    @property
+    def bond_count(self) -> int:
+        """An upper bound on `len(edges)` that builds nothing."""
+        return self.parameters.bond_count if self.graph is None else len(self.graph.edges)
+
+    @property
+    def labels(self) -> Labels:
+        """The name of each site."""
+        return range(self.sites) if self.graph is None or self.graph.labels is None else self.graph.labels
+
+    @property
+    def digest(self) -> str:
+        """A hash of the graph as it was given, whatever the parameters; empty for a lattice."""
+        return "" if self.graph is None else self.graph.digest
+
+    @cached_property
+    def geometry(self) -> Lattice | None:
+        return Lattice.from_parameters(self.parameters) if self.parameters.lattice in CELLS else None
+
+    @property
+    def edges(self) -> np.ndarray:
+        """The two different sites of each bond, (bonds, 2). The same for every realisation."""
+        return self._bonds[0]
+
+    @property
+    def couplings(self) -> np.ndarray:
+        return self._bonds[1]
+
+    @property
+    def offset(self) -> float:
+        """The constant energy of bonds that wrap onto their own site, or of a matrix's diagonal."""
+        if self.graph is not None:
+            return self.parameters.coupling * self.graph.offset
+        if self.geometry is None or not any(self.geometry.is_loop(link) for link in self.geometry.links):
+            return 0.0
+        return self._bonds[2]
+
+    @property
+    def field(self) -> float:
+        return float(self.parameters.field)
+
+    @cached_property
+    def site_fields(self) -> np.ndarray | None:
+        """The field on each site on top of the uniform `field`, or None if there is none."""
+        given = None if self.graph is None else self.graph.fields
+        if not self.parameters.random_field:
+            return None if given is None else _read_only(given)
+        drawn = disorder.random_fields(self.parameters, self.digest)
+        return _read_only(drawn if given is None else drawn + given)
+
+    def energy(self, spins: ArrayLike) -> Any:
+        """The total energy of one state (a float), or of each in an array (..., sites) of states."""
+        spins = np.asarray(spins)
+        if spins.shape[-1:] != (self.sites,):
+            raise InputError(f"spins have the shape {spins.shape}, but the model has {self.sites} sites")
+        if not ((spins == 1) | (spins == -1)).all():
+            raise InputError("every spin must be +1 or -1")
+        states = spins.reshape(-1, self.sites).astype(np.int8, copy=False)
+        energies = self.offset - self.field * states.sum(axis=1)
+        if self.site_fields is not None:
+            energies -= np.einsum("ki,i->k", states, self.site_fields)
+        step = max(1, ENERGY_BATCH // max(1, len(states)))
+        for start in range(0, len(self.edges), step):
+            i, j = self.edges[start : start + step].T
+            energies -= np.einsum(
+                "kb,b->k", states[:, i] * states[:, j], self.couplings[start : start + step]
+            )
+        return float(energies[0]) if spins.ndim == 1 else energies.reshape(spins.shape[:-1])
+
+    @cached_property
+    def ground_state(self) -> np.ndarray | None:
+        """The state that satisfies every bond and field, or None if the model is frustrated."""
+        parameters, lattice = self.parameters, self.geometry
+        if lattice is not None and not BONDS[parameters.bonds].signed and not parameters.random_field:
+            wave = order.satisfying_wave(lattice)
+            if wave is not None:
+                spins = wave.spins(lattice)
+                if not self.field or spins.min() > 0:
+                    return _read_only(-spins if self.field < 0 else spins)
+            # In a connected clean lattice such a state is unique up to a flip, and so must be a wave.
+            connected = parameters.coupling and parameters.anisotropy and min(lattice.shape) > REACH
+            if connected and not parameters.disordered:
+                return None
+        local = np.zeros(self.sites) if self.site_fields is None else self.site_fields
+        state = order.satisfying_state(self.edges, self.couplings, local + self.field)
+        return None if state is None else _read_only(state)
+
+    @cached_property
+    def staggered_patterns(self) -> np.ndarray:
+        """The Neel or stripe states, (patterns, sites), with m_s^2 = sum_k (pattern_k . s / N)^2."""
+        lattice = self.geometry
+        patterns = [] if lattice is None else [wave.spins(lattice) for wave in self._staggering.waves]
+        return _read_only(np.array(patterns, np.int8).reshape(-1, self.sites))
+
+    @property
+    def orders_staggered(self) -> bool:
+        """Whether the order parameter is the staggered magnetisation."""
+        return self._staggering.favoured
+
+    @property
+    def _mean_factor(self) -> float:
+        return BONDS[self.parameters.bonds].mean(self.parameters.p)
+
+    @property
+    def _staggering(self) -> order.Staggering:
+        if self.geometry is None:
+            return order.Staggering()
+        return order.staggering(self.geometry, self._mean_factor, self.parameters.j2)
+
+    @cached_property
+    def _bonds(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """The edges, their couplings, and the energy of the bonds that join a site to itself."""
+        parameters, slots, loops = self.parameters, None, 0
+        parameters.check_bond_count()
+        if self.geometry is not None:
+            ends, couplings, slots, loops = self.geometry.bond_list()
+        elif self.graph is not None:
+            ends, couplings = self.graph.edges, parameters.coupling * self.graph.weights
+        else:
+            # The energy is extensive if a site's couplings have a sum of order 1: in its mean, or else its spread.
+            ends = graphs.all_pairs(self.sites)
+            couplings = np.full(
+                len(ends), parameters.coupling / self.sites ** (1 if self._mean_factor else 0.5)
+            )
+        if parameters.bonds != "constant" and len(ends):
+            count = len(ends) if slots is None else slots.max() + 1
+            factors = disorder.bond_factors(parameters, self.digest, count)
+            couplings = couplings * (factors if slots is None else factors[slots])
+        kept = len(ends) - loops
+        return _read_only(ends[:kept]), _read_only(couplings[:kept]), 0.0 - float(couplings[kept:].sum())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.parameters, self.graph)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and (self.parameters, self.digest) == (other.parameters, other.digest)
+
+    def __hash__(self) -> int:
+        return hash((self.parameters, self.digest))
+
+    def __repr__(self) -> str:
+        (_, name), *values = vars(self.parameters).items()
+        keys = [f"{key}={value!r}" for key, value in values if value != getattr(Parameters, key)]
+        return f"<Model {name}, {', '.join(keys)}: {self.sites:,} sites>"
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.setflags(write=False)
+    return array
