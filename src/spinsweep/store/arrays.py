@@ -1,0 +1,154 @@
+"""One Zarr array that grows along its first axis.
+
+Zarr turns values into chunks and back, in memory; `Files` moves the bytes. So a missing chunk is an
+error and not a silent fill value, and no write can outlive an interrupted commit on Zarr's own thread.
+"""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.buffer.cpu import Buffer
+from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.storage import MemoryStore, StorePath
+
+from spinsweep.errors import RunError
+from spinsweep.store.files import Files
+
+
+class GrowingArray:
+    """An array at one moment. Its elements never change, so it stays valid while a writer appends."""
+
+    def __init__(self, files: Files, key: str, metadata: dict[str, Any]) -> None:
+        self.files, self.key, self.metadata = files, key, metadata
+        self.length: int = metadata["shape"][0]
+        self.chunk_shape = tuple(metadata["chunk_grid"]["configuration"]["chunk_shape"])
+        self.chunk_length: int = self.chunk_shape[0]
+        # An array added to a table that had rows already has no chunks before this row.
+        self.first_row: int = metadata["attributes"].get("first_row", 0)
+        self._latest: tuple[int, np.ndarray] | None = None
+
+    @classmethod
+    def new(
+        cls, files: Files, key: str, dtype: str, fill: Any, chunks: dict[str, int], attrs: dict, length: int
+    ) -> "GrowingArray":
+        """An array of `length` fill values, with dimensions and chunk lengths `chunks`. Writes nothing."""
+        chunk_shape = tuple(chunks.values())
+        metadata = _template(dtype, fill, chunk_shape) | {
+            "shape": [length, *chunk_shape[1:]],
+            "dimension_names": list(chunks),
+            "attributes": attrs | ({"first_row": length} if length else {}),
+        }
+        return cls(files, key, metadata)
+
+    def chunk_name(self, index: int) -> str:
+        return f"c.{index}" + ".0" * (len(self.chunk_shape) - 1)
+
+    def chunk_names(self) -> set[str]:
+        """The files that may hold its elements."""
+        return {self.chunk_name(index) for index in range(math.ceil(self.length / self.chunk_length))}
+
+    def take(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """For ascending `rows`, chunk by chunk: which of them it holds, and their values."""
+        chunks, offsets = np.divmod(rows, self.chunk_length)
+        starts = np.flatnonzero(np.diff(chunks, prepend=-1)).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
+            yield slice(start, stop), self._chunk(int(chunks[start]))[offsets[start:stop]]
+
+    def read(self, start: int, stop: int, dtype: str) -> np.ndarray:
+        """The elements from `start` to `stop` of a one-dimensional array."""
+        values = np.empty(stop - start, dtype)
+        position = start
+        while position < stop:
+            index, offset = divmod(position, self.chunk_length)
+            part = self._chunk(index)[offset : offset + stop - position]
+            values[position - start : position - start + len(part)] = part
+            position += len(part)
+        return values
+
+    def extend(self, pieces: Iterable[np.ndarray], target: Files) -> "GrowingArray":
+        """Write `pieces` past the end, and return the longer array. Readers cannot see it until a commit."""
+        index, filled = divmod(self.length, self.chunk_length)
+        length = self.length
+        parts: list[np.ndarray] = []
+        for piece in pieces:
+            while len(piece):
+                if filled and not parts:
+                    parts.append(self._chunk(index))
+                room = self.chunk_length - filled
+                parts.append(piece[:room])
+                length += len(parts[-1])
+                filled += len(parts[-1])
+                piece = piece[room:]
+                if filled == self.chunk_length:
+                    self._write(target, index, np.concatenate(parts))
+                    index, filled, parts = index + 1, 0, []
+        if parts:
+            self._write(target, index, np.concatenate(parts))
+        return GrowingArray(self.files, self.key, self.metadata | {"shape": [length, *self.chunk_shape[1:]]})
+
+    def _codec(self, chunks: dict[str, Any]) -> zarr.Array:
+        """A Zarr array of this type with a single chunk, which is kept in `chunks`."""
+        metadata: Any = self.metadata | {"shape": self.chunk_shape}
+        store = StorePath(MemoryStore(chunks))
+        return zarr.Array(zarr.AsyncArray(metadata, store, config={"write_empty_chunks": True}))
+
+    def _write(self, target: Files, index: int, values: np.ndarray) -> None:
+        chunks: dict[str, Any] = {}
+        self._codec(chunks)[: len(values)] = values
+        target.write(f"{self.key}/{self.chunk_name(index)}", chunks[self.chunk_name(0)].to_bytes())
+
+    def _chunk(self, index: int) -> np.ndarray:
+        """A chunk's committed elements. The latest is kept, since neighbouring reads share chunks."""
+        latest = self._latest
+        if latest is None or latest[0] != index:
+            latest = self._latest = index, self._decode(index)
+        return latest[1]
+
+    def _decode(self, index: int) -> np.ndarray:
+        key = f"{self.key}/{self.chunk_name(index)}"
+        start = index * self.chunk_length
+        stop = min(start + self.chunk_length, self.length)
+        if stop <= self.first_row:
+            return _as_numpy(self._codec({})[: stop - start])
+        data = self.files.read(key)
+        if data is None:
+            raise damaged(self.files, key, "missing")
+        try:
+            return _as_numpy(self._codec({self.chunk_name(0): Buffer.from_bytes(data)})[: stop - start])
+        except (ValueError, RuntimeError) as error:
+            raise damaged(self.files, key, "damaged (its checksum is wrong)") from error
+
+
+def damaged(files: Files, key: str, state: str) -> RunError:
+    return RunError(
+        f"{files.describe(key)} is {state}. Restore this file from a copy of the store, "
+        "or run the sweep into a new store, which gives the same results"
+    )
+
+
+def _as_numpy(values: Any) -> np.ndarray:
+    """Strings at the width of the longest, which NumPy and xarray sort and compare fastest."""
+    if values.dtype.kind != "T":
+        return values
+    return values.astype(f"U{np.strings.str_len(values).max(initial=1)}")
+
+
+@cache
+def _template(dtype: str, fill: Any, chunk_shape: tuple[int, ...]) -> dict[str, Any]:
+    files: dict[str, Any] = {}
+    zarr.create_array(
+        MemoryStore(files),
+        shape=chunk_shape,
+        chunks=chunk_shape,
+        dtype=str if dtype == "str" else dtype,
+        fill_value=fill,
+        compressors=[ZstdCodec(level=1), Crc32cCodec()],
+        chunk_key_encoding={"name": "default", "separator": "."},
+        zarr_format=3,
+    )
+    return json.loads(files["zarr.json"].to_bytes())

@@ -1,0 +1,139 @@
+"""The format: which files make a store, and the root document that says what is committed."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spinsweep import __version__
+from spinsweep.errors import InputError, RunError
+from spinsweep.store.arrays import GrowingArray, damaged
+from spinsweep.store.files import Files, Folder
+from spinsweep.store.schema import BLOCKS, COLUMNS, COORDINATES, FORMAT
+
+ROOT = "zarr.json"
+RAGGED = "ragged"
+PRIVATE = "_spinsweep"  # the lock, checkpoints and provenance: files that are not Zarr's
+ATTRS = {"spinsweep_format": FORMAT, "coordinates": " ".join(COORDINATES)}
+
+# A commit rewrites the last chunk of each array, so these bound its cost.
+BLOCK_ROWS = 4096
+STRING_ROWS = 8192
+NUMBER_ROWS = 32768
+RAGGED_BYTES = 2**21
+
+StoreName = str | os.PathLike[str]
+Arrays = dict[str, GrowingArray]
+
+
+def array_keys(name: str) -> tuple[str, ...]:
+    """A column's arrays. A ragged one has two: where each row ends, and all the rows joined."""
+    return (f"{RAGGED}/{name}_end", f"{RAGGED}/{name}") if COLUMNS[name].ragged else (name,)
+
+
+KEYS = frozenset(key for name in COLUMNS for key in array_keys(name))
+
+
+def new_arrays(files: Files, name: str, rows: int) -> Arrays:
+    """The arrays of a column that the table's first `rows` rows left out."""
+    column = COLUMNS[name]
+    if column.ragged:
+        ends, values = array_keys(name)
+        about = {"long_name": f"where each chain's part of {name} ends"}
+        chunks = {f"{name}_element": RAGGED_BYTES // np.dtype(column.dtype).itemsize}
+        return {
+            ends: GrowingArray.new(files, ends, "int64", 0, {"chain": NUMBER_ROWS}, about, rows),
+            values: GrowingArray.new(files, values, column.dtype, column.fill, chunks, column.attrs, 0),
+        }
+    if column.dim:
+        chunks = {"chain": BLOCK_ROWS, "block": BLOCKS}
+    else:
+        chunks = {"chain": STRING_ROWS if column.dtype == "str" else NUMBER_ROWS}
+    return {name: GrowingArray.new(files, name, column.dtype, column.fill, chunks, column.attrs, rows)}
+
+
+def node_documents(arrays: Arrays) -> dict[str, bytes]:
+    """Each node's own metadata, for readers that ignore the root's. The root holds the same."""
+    nodes = {key: array.metadata for key, array in arrays.items()}
+    nodes |= {PRIVATE: _group(), RAGGED: _group(nodes=_inside(RAGGED, nodes))}
+    return {f"{key}/{ROOT}": json.dumps(node).encode() for key, node in nodes.items()}
+
+
+def root_document(arrays: Arrays, attrs: dict[str, Any]) -> bytes:
+    """The consolidated metadata. Replacing it is what commits."""
+    nodes = {RAGGED: _group(nodes={})} | {key: array.metadata for key, array in arrays.items()}
+    return json.dumps(_group(attrs, nodes)).encode()
+
+
+def _inside(group: str, nodes: dict[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(f"{group}/"): node for key, node in nodes.items() if key.startswith(f"{group}/")}
+
+
+def _group(attrs: dict[str, Any] | None = None, nodes: dict[str, Any] | None = None) -> dict[str, Any]:
+    group: dict[str, Any] = {"zarr_format": 3, "node_type": "group", "attributes": attrs or {}}
+    if nodes is not None:
+        group["consolidated_metadata"] = {"kind": "inline", "must_understand": False, "metadata": nodes}
+    return group
+
+
+def local_path(store: StoreName) -> Path:
+    """The absolute path of a store, so that a lazy Dataset survives a change of directory."""
+    name = os.fspath(store)
+    # Path("s3://bucket") has already lost one slash; a Windows drive has a single letter.
+    if re.match(r"[A-Za-z][\w+.-]+(://|::)" if isinstance(store, str) else r"[A-Za-z][\w+.-]+:/", name):
+        raise InputError(f"{name} is a URL, but a store must be a folder on a local or mounted file system")
+    if not name or "\0" in name:
+        raise InputError(f"{name!r} cannot be the name of a store")
+    return Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~unknown")
+
+
+def read_root(folder: Folder) -> tuple[Arrays, dict[str, Any]]:
+    """What is committed. A store whose creation was cut short has no arrays and no attributes."""
+    path = folder.path
+    try:
+        entries = set(os.listdir(path))  # noqa: PTH208
+    except FileNotFoundError:
+        raise InputError(f"there is no store at {path}") from None
+    except NotADirectoryError:
+        raise InputError(f"{path} is a file or lies within one, but a store is a folder") from None
+    except OSError as error:
+        raise InputError(f"cannot open {path}: {error.strerror}") from None
+    data = folder.read(ROOT)
+    if data is None and PRIVATE in entries:
+        if entries & KEYS:
+            raise damaged(folder, ROOT, "missing")
+        return {}, {}
+    try:
+        root = json.loads(data or "")
+        version = root["attributes"]["spinsweep_format"]
+    except (ValueError, KeyError, TypeError):
+        if PRIVATE in entries:
+            raise damaged(folder, ROOT, "damaged") from None
+        raise InputError(f"{path} is not a spinsweep store") from None
+    if version != FORMAT:
+        raise InputError(
+            f"{path} has store format {version}, but spinsweep {__version__} reads only format {FORMAT}; "
+            "upgrade spinsweep to use it"
+        )
+    return _arrays(folder, root), root["attributes"]
+
+
+def _arrays(folder: Folder, root: dict[str, Any]) -> Arrays:
+    if not root.get("consolidated_metadata"):
+        raise RunError(
+            f"{folder.describe(ROOT)} has lost its consolidated metadata, which happens when another program "
+            f"edits the store. Restore it with zarr.consolidate_metadata({str(folder.path)!r})"
+        )
+    try:
+        nodes = root["consolidated_metadata"]["metadata"]
+        arrays = {key: GrowingArray(folder, key, node) for key, node in nodes.items() if "shape" in node}
+        required = [key for name in COLUMNS for key in array_keys(name)[:1] if key in arrays]
+        lengths = {arrays[key].length for key in (*COORDINATES, *required)}
+    except (AttributeError, IndexError, KeyError, TypeError) as error:
+        raise damaged(folder, ROOT, "damaged") from error
+    if len(lengths) > 1:
+        raise damaged(folder, ROOT, "damaged (its columns differ in length)")
+    return arrays

@@ -1,0 +1,157 @@
+"""One writer at a time, using only what network file systems keep atomic: renaming.
+
+The lock is a folder that holds one subfolder, named at random by its holder. Renaming a folder onto
+it succeeds only while it is empty, and a dead holder is evicted by its own name, so two runs that take
+over at once cannot both win. The holder stages its writes in that subfolder: evicted, it can write no more.
+"""
+
+import json
+import logging
+import os
+import secrets
+import shutil
+import socket
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+
+from spinsweep.errors import InputError
+
+HEARTBEAT = 1.0  # seconds between signs of life
+EXPIRY = 30.0  # seconds of silence after which a holder on another host counts as dead
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Holder:
+    """The process that is writing to a store."""
+
+    host: str
+    pid: int
+    started: float
+    namespace: int  # containers may share a host name but not their process numbers
+
+    @classmethod
+    def this_process(cls) -> "Holder":
+        namespace = Path("/proc/self/ns/pid")
+        number = namespace.stat().st_ino if namespace.exists() else 0
+        return cls(socket.gethostname(), os.getpid(), psutil.Process().create_time(), number)
+
+    def alive(self) -> bool | None:
+        """Whether it is running, or None where only its heartbeat can tell."""
+        here = Holder.this_process()
+        if (self.host, self.namespace) != (here.host, here.namespace):
+            return None
+        try:
+            process = psutil.Process(self.pid)
+            # The number may have been reused. Start times are only as exact as the clock's corrections.
+            return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - self.started) < 2
+        except psutil.NoSuchProcess:
+            return False
+        except psutil.AccessDenied:
+            return None
+
+    def __str__(self) -> str:
+        return f"process {self.pid} on {self.host}"
+
+
+class Lock:
+    """Held from construction until `release`. `private` is the store's folder for files of our own."""
+
+    def __init__(self, private: Path) -> None:
+        token = secrets.token_hex(8)
+        self.scratch = private / "lock" / token
+        claim = private / f"{token}.partial"
+        try:
+            (claim / token).mkdir(parents=True)
+            (claim / token / "holder").write_text(json.dumps(asdict(Holder.this_process())))
+            self._acquire(claim, private / "lock")
+        finally:
+            shutil.rmtree(claim, ignore_errors=True)
+        self._released = threading.Event()
+        threading.Thread(target=self._beat, name="spinsweep-lock", daemon=True).start()
+        for leftover in private.glob("*.partial"):
+            if not any(_is_live(seat) for seat in _seats(leftover)):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+    def release(self) -> None:
+        self._released.set()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        with suppress(OSError):
+            self.scratch.parent.rmdir()
+
+    def _acquire(self, claim: Path, lock: Path) -> None:
+        while True:
+            for seat in _seats(lock):
+                _wait_for_death(seat, clock=claim)
+                with suppress(FileNotFoundError):
+                    seat.rename(lock.with_name(f"{seat.name}.partial"))
+            with suppress(OSError):
+                lock.rmdir()  # Windows cannot rename onto an empty folder
+            try:
+                claim.rename(lock)
+                return
+            except OSError:
+                if not _seats(lock):
+                    raise
+
+    def _beat(self) -> None:
+        while not self._released.wait(HEARTBEAT):
+            with suppress(OSError):
+                os.utime(self.scratch / "holder")
+
+
+def holder(private: Path) -> Holder | None:
+    """Who is writing now. Changes nothing and never waits."""
+    return next((found[0] for seat in _seats(private / "lock") if (found := _is_live(seat))), None)
+
+
+def _seats(lock: Path) -> list[Path]:
+    try:
+        return list(lock.iterdir())
+    except FileNotFoundError:
+        return []
+
+
+def _read(seat: Path) -> tuple[Holder, float] | None:
+    """A holder and the time of its last heartbeat. Opening the file gets past NFS's cache of times."""
+    try:
+        with (seat / "holder").open() as file:
+            return Holder(**json.load(file)), os.fstat(file.fileno()).st_mtime
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return None
+
+
+def _is_live(seat: Path) -> tuple[Holder, float] | None:
+    if found := _read(seat):
+        alive = found[0].alive()
+        if alive or (alive is None and time.time() - found[1] < EXPIRY):
+            return found
+    return None
+
+
+def _wait_for_death(seat: Path, clock: Path) -> None:
+    """Return once the holder is known to be gone; refuse as soon as it is known to be running."""
+    if not (first := _read(seat)):
+        return
+    who, beat = first
+    alive = who.alive()
+    if alive is None:
+        # Both times come from the file server, so the hosts' clocks need not agree.
+        os.utime(clock)
+        patience = EXPIRY - max(0.0, clock.stat().st_mtime - beat)
+        if patience > 0:
+            log.warning("The store is locked by %s; waiting up to %.0f s for a sign of life", who, patience)
+        deadline = time.monotonic() + patience
+        while (latest := _read(seat)) == first and time.monotonic() < deadline:
+            time.sleep(HEARTBEAT / 4)
+        alive = latest not in (first, None)
+    if alive:
+        raise InputError(
+            f"{seat.parents[2]} is being written by {who}; wait for that run to end, or use another store"
+        )

@@ -1,0 +1,212 @@
+"""Appending to the table. A commit writes past the committed rows, then replaces the root document."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spinsweep import __version__
+from spinsweep.errors import InputError, RunError
+from spinsweep.store import layout, records
+from spinsweep.store.files import Files, Folder, Memory, sync_folder, write_failure
+from spinsweep.store.lock import Lock
+from spinsweep.store.schema import BLOCKS, COLUMNS, COORDINATES, Rows
+from spinsweep.store.table import Table
+
+if TYPE_CHECKING:
+    from spinsweep.model.model import Model
+
+
+def check_target(path: layout.StoreName) -> None:
+    """Refuse a path that is not a store, an empty folder or a new name. Writes nothing."""
+    target = layout.local_path(path)
+    try:
+        nearest = next(folder for folder in (target, *target.parents) if folder.exists())
+        occupied = nearest == target and any(target.iterdir())
+    except NotADirectoryError:
+        raise InputError(f"{target} is a file, but a store is a folder") from None
+    except OSError as error:
+        raise InputError(f"cannot use {target} as a store: {error.strerror}") from None
+    if not nearest.is_dir():
+        raise InputError(f"cannot create {target}, because {nearest} is a file")
+    if occupied and (foreign := sorted(Table.open(target).arrays.keys() - layout.KEYS)):
+        raise InputError(
+            f"{target} holds arrays that spinsweep {__version__} does not know, so it cannot add rows: "
+            + ", ".join(foreign)
+        )
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write the store {target}: {nearest} is read-only")
+
+
+class Batch:
+    """A checked copy of some rows. A ragged column is held joined, beside the length of each row."""
+
+    def __init__(self, rows: Rows) -> None:
+        if missing := [name for name in COORDINATES if name not in rows]:
+            raise ValueError(f"rows lack the coordinates {', '.join(missing)}")
+        self.count = len(rows[COORDINATES[0]])
+        self.values: dict[str, np.ndarray] = {}
+        self.lengths: dict[str, np.ndarray] = {}
+        for name, values in rows.items():
+            self._add(name, values)
+        self.nbytes = sum(array.nbytes for array in (*self.values.values(), *self.lengths.values()))
+
+    def _add(self, name: str, values: np.ndarray | list[np.ndarray]) -> None:
+        if name not in COLUMNS:
+            raise ValueError(f'the schema has no column "{name}"')
+        column = COLUMNS[name]
+        if column.ragged:
+            self.lengths[name] = np.fromiter(map(len, values), np.int64)
+            parts = [np.empty(0, column.dtype), *values]
+            self.values[name] = np.concatenate(parts, dtype=column.dtype, casting="unsafe")
+        else:
+            self.values[name] = np.array(values, column.dtype)
+        shape = self.lengths.get(name, self.values[name]).shape
+        if shape != self._shape(name):
+            raise ValueError(f'"{name}" has the shape {shape}, not {self._shape(name)}')
+
+    def _shape(self, name: str) -> tuple[int, ...]:
+        return (self.count, BLOCKS) if COLUMNS[name].dim == "block" else (self.count,)
+
+    def filled(self, name: str) -> np.ndarray:
+        """A column that is not ragged, or its fill value if the batch left it out."""
+        column = COLUMNS[name]
+        if name in self.values:
+            return self.values[name]
+        return np.broadcast_to(np.array(column.fill, column.dtype), self._shape(name))
+
+
+class Writer:
+    """The one writer of a store, which it creates if need be. With no path the table stays in memory.
+
+    Leaving the `with` block commits what is pending, also after an interruption, and frees the lock.
+    """
+
+    def __init__(self, path: layout.StoreName | None) -> None:
+        self._batches: list[Batch] = []
+        self._lock: Lock | None = None
+        self._files: Files = Memory()
+        self.pending = 0  # bytes appended since the last commit
+        self.table = Table(self._files, {}, {})
+        try:
+            if path is not None:
+                self._take(path)
+            if not self.table.arrays:
+                self._create()
+            self._tidy()
+        except BaseException:
+            self._release()
+            raise
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            with suppress(RunError) if kind else suppress():  # the first failure is the one to report
+                self.commit()
+        finally:
+            self._release()
+
+    def append(self, rows: Rows) -> None:
+        """Buffer rows until the next commit."""
+        batch = Batch(rows)
+        if batch.count:
+            self._batches.append(batch)
+            self.pending += batch.nbytes
+
+    def commit(self) -> None:
+        """Store the pending rows: all or none, and durably. After a failure they are still pending."""
+        if not self._batches:
+            return
+        present = set(self.table.names).union(*(batch.values for batch in self._batches))
+        arrays: layout.Arrays = {}
+        for name in filter(present.__contains__, COLUMNS):
+            arrays |= self._extend(name)
+        self._files.sync()
+        self._describe(arrays)
+        self.table, self._batches, self.pending = self._publish(arrays), [], 0
+
+    def add_sweep(self, spec: dict[str, Any]) -> None:
+        """Record a sweep that is run into the store, with the versions of the software."""
+        if data := records.pack_sweeps(records.read_sweeps(self._files), spec):
+            self._save(records.SWEEPS, data)
+
+    def add_graph(self, digest: str, model: "Model") -> None:
+        """Keep a graph's couplings and fields, so that the store can be understood without its file."""
+        key, data = records.graph_key(digest), records.pack_graph(model)
+        if self._files.read(key) != data:
+            self._save(key, data)
+
+    def save_checkpoints(self, name: str, states: dict[str, bytes]) -> None:
+        """Replace one named file of states, given by chain_id."""
+        self._save(records.checkpoint_key(name), records.pack_states(states))
+
+    def drop_checkpoints(self, name: str) -> None:
+        self._files.remove(records.checkpoint_key(name))
+
+    def _take(self, path: layout.StoreName) -> None:
+        check_target(path)
+        target = layout.local_path(path)
+        try:
+            self._lock = Lock(target / layout.PRIVATE)
+            sync_folder(target.parent)
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise InputError(f"cannot write the store {target}: {error.strerror}") from error
+            raise write_failure(target, error) from error
+        self._files = Folder(target, self._lock.scratch)
+        self.table = Table.open(target)
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+    def _create(self) -> None:
+        arrays: layout.Arrays = {}
+        for name in COORDINATES:
+            arrays |= layout.new_arrays(self.table.files, name, 0)
+        self.table = self._publish(arrays)
+
+    def _tidy(self) -> None:
+        """Undo what an unfinished commit left. Files that are not ours stay."""
+        arrays = self.table.arrays
+        for key in layout.KEYS - arrays.keys():
+            self._files.remove(key)
+        for key, array in arrays.items():
+            for name in set(self._files.names(key)) - array.chunk_names():
+                if name.startswith("c."):
+                    self._files.remove(f"{key}/{name}")
+        self._describe(arrays)
+
+    def _extend(self, name: str) -> layout.Arrays:
+        """Write the pending rows of one column, and return its longer arrays."""
+        keys = layout.array_keys(name)
+        stored = self.table.arrays
+        arrays = stored if keys[0] in stored else layout.new_arrays(self.table.files, name, len(self.table))
+        pieces: list[Iterator[np.ndarray] | list[np.ndarray]]
+        if COLUMNS[name].ragged:
+            lengths = [batch.lengths.get(name, np.zeros(batch.count, np.int64)) for batch in self._batches]
+            ends = arrays[keys[1]].length + np.cumsum(np.concatenate(lengths))
+            pieces = [[ends], [batch.values[name] for batch in self._batches if name in batch.values]]
+        else:
+            pieces = [(batch.filled(name) for batch in self._batches)]
+        return {key: arrays[key].extend(part, self._files) for key, part in zip(keys, pieces, strict=True)}
+
+    def _describe(self, arrays: layout.Arrays) -> None:
+        # These copies need not be durable: every run restores them from the root document.
+        for key, document in layout.node_documents(arrays).items():
+            if self._files.read(key) != document:
+                self._files.write(key, document, durable=False)
+
+    def _publish(self, arrays: layout.Arrays) -> Table:
+        attrs = self.table.root_attrs | layout.ATTRS
+        self._save(layout.ROOT, layout.root_document(arrays, attrs))
+        return Table(self.table.files, arrays, attrs)
+
+    def _save(self, key: str, data: bytes) -> None:
+        self._files.write(key, data)
+        self._files.sync()
