@@ -141,7 +141,5 @@ def _pairs(edges: ArrayLike, sites: int) -> np.ndarray:
     bad = (indices != pairs).any(axis=1) | (indices[:, 0] == indices[:, 1])
     if bad.any():
         i, j = pairs[bad.argmax()]
-        raise InputError(
-            f"edge {bad.argmax()} is ({i:.15g}, {j:.15g}), but must join two different sites from 0 to {sites - 1}"
-        )
+        raise InputError(f"the edge ({i:.15g}, {j:.15g}) must join two different sites from 0 to {sites - 1}")
     return indices

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spinsweep.errors import InputError, unknown
-from spinsweep.model import disorder, order
+from spinsweep.model import disorder, edgelist, order
 from spinsweep.model import graph as graphs
 from spinsweep.model.cells import CELLS, REACH
 from spinsweep.model.graph import Graph, Labels
@@ -52,9 +52,7 @@ class Model:
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> "Model":
         """Read an edge list: `i j J` for a coupling, `i i h` for a field."""
-        from spinsweep.model.edgelist import read
-
-        return cls._on(read(path))
+        return cls._on(edgelist.read(path))
 
     @classmethod
     def from_matrix(cls, W: Any, b: ArrayLike | None = None) -> "Model":
@@ -63,7 +61,7 @@ class Model:
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str = "weight", field: str = "field") -> "Model":
-        """Couplings from the edge attribute `weight` (1 if absent), fields from the node attribute `field`."""
+        """Couplings from the edges' attribute `weight` (1 if absent), and fields from the nodes' `field`."""
         return cls._on(graphs.from_networkx(graph, weight, field))
 
     @classmethod
@@ -211,7 +209,7 @@ class Model:
         elif self.graph is not None:
             ends, couplings = self.graph.edges, parameters.coupling * self.graph.weights
         else:
-            # The energy is extensive if a site's couplings have a sum of order 1: in its mean, or else its spread.
+            # For an extensive energy, a site's couplings sum to order 1: in the mean, or else the spread.
             ends = graphs.all_pairs(self.sites)
             couplings = np.full(
                 len(ends), parameters.coupling / self.sites ** (1 if self._mean_factor else 0.5)
