@@ -103,7 +103,8 @@ def over_blocks(
     """Jackknife quantities over blocks in time order, which need not be much longer than `tau`."""
     quantities = {name: QUANTITIES[name] for name in names}
     moments = {need: moments[need] for quantity in quantities.values() for need in quantity.needs}
-    weights = np.where(weights > 0, weights, 0.0)
+    shape = np.broadcast_shapes(weights.shape, *(means.shape for means in moments.values()))
+    weights = np.broadcast_to(np.where(weights > 0, weights, 0.0), shape)
     count = weights.sum(-1)
     # A chain cannot measure a tau near its own length, and the correction below diverges there.
     tau = np.fmax(np.minimum(tau, count / 4), 0.5)
