@@ -1,0 +1,103 @@
+"""Exact curves of the models that can be solved."""
+
+from types import ModuleType
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from spinsweep.analysis.quantities import QUANTITIES, Moments
+from spinsweep.errors import InputError
+from spinsweep.model.exact import chain, enumeration, kac_ward, kaufman
+from spinsweep.model.model import Model
+
+METHODS = (enumeration, kaufman, kac_ward, chain)  # the one that gives the most quantities comes first
+QUICK = 0.03  # seconds for one temperature
+MAX_TEMPERATURES = 100_000
+
+SOLVABLE = (
+    f"any model of up to {enumeration.MAX_SITES} spins; "
+    f"chains of up to {chain.MAX_SITES:,} spins (fewer with disorder); "
+    "and square lattices with no field, j2 or j3 that are either periodic, with constant couplings and no "
+    f"frustration, or open, up to {kac_ward.MAX_WIDTH} wide ({kac_ward.MAX_DISORDERED_SITES:,} spins with disorder)"
+)
+
+
+def solvable(model: Model, *, quickly: bool = False) -> bool:
+    """Whether `exact` solves the model; with `quickly`, in about a second for a whole curve. Builds nothing."""
+    method = _method(model)
+    return method is not None and (not quickly or method.cost(model) <= QUICK)
+
+
+def exact(model: Model, temperature: ArrayLike) -> xr.Dataset:
+    """The exact curves along `temperature`, named as in `curves`, with free energy and entropy per site.
+
+    Enumeration gives every curve, and `site_means`. The other methods give energy and heat capacity, and for
+    the chain the signed curves and `binder` too. The attribute `method` says which one was used.
+
+    >>> round(exact(Model.lattice("square", 32, boundary="open"), temperature=2.0).energy.item(), 6)
+    -1.604088
+    """
+    if not isinstance(model, Model):
+        raise InputError(
+            f'exact needs a Model, such as Model.lattice("square", 16), not {type(model).__name__}'
+        )
+    temperatures = _temperatures(temperature)
+    method = _method(model)
+    if method is None:
+        raise InputError(f"no exact solution is known for {model}. Solvable: {SOLVABLE}")
+    solution = method.solve(model, temperatures)
+    free_energy = -temperatures * solution["log_z"] / model.sites
+    variables = _quantities(model, temperatures, solution) | {
+        "free_energy": _curve(free_energy, "free energy per site", "-T log Z / N"),
+        "entropy": _curve(solution["entropy"], "entropy per site", "(<e> - f) / T"),
+    }
+    if "site_means" in solution:
+        variables["site_means"] = _curve(solution["site_means"], "mean of each spin", "<s_i>")
+    coords = {"temperature": ("temperature", temperatures, {"long_name": "temperature"})}
+    return xr.Dataset(variables, coords, {"method": method.__name__.rpartition(".")[2]})
+
+
+def _method(model: Model) -> ModuleType | None:
+    return next((method for method in METHODS if method.cost(model) is not None), None)
+
+
+def _temperatures(given: ArrayLike) -> np.ndarray:
+    """Rounded to 12 significant digits, as those of a sweep are, so that the two align."""
+    try:
+        values = np.atleast_1d(given)
+    except ValueError:
+        values = np.empty(0)
+    if values.dtype.kind not in "iuf" or values.ndim != 1 or not 0 < len(values) <= MAX_TEMPERATURES:
+        raise InputError(f"temperature must be a number, or a list of 1 to {MAX_TEMPERATURES:,} numbers")
+    rounded = np.array([float(f"{float(str(value)):.12g}") for value in values])
+    for index, value in enumerate(rounded):
+        if not 1e-100 <= value <= 1e100:
+            raise InputError(
+                f"temperature[{index}] is {value}, but a temperature must be from 1e-100 to 1e100"
+            )
+    return rounded
+
+
+def _quantities(
+    model: Model, temperatures: np.ndarray, solution: dict[str, np.ndarray]
+) -> dict[str, xr.Variable]:
+    setting = {"sites": model.sites, "temperature": temperatures, "length": model.parameters.shape[0]}
+    variables = {}
+    for name, quantity in QUANTITIES.items():
+        mean, *square = quantity.needs
+        # A fluctuation is the same about any origin, and about the mean it loses no digits.
+        centred = (
+            {mean: 0.0, square[0]: solution[f"var_{mean}"]} if square and f"var_{mean}" in solution else {}
+        )
+        moments = solution | centred
+        if all(need in moments for need in quantity.needs):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                values = np.maximum(quantity.function(Moments(**setting, **moments)), quantity.minimum)
+            variables[name] = _curve(values, quantity.long_name, quantity.formula)
+    return variables
+
+
+def _curve(values: np.ndarray, long_name: str, formula: str) -> xr.Variable:
+    dims = ("temperature", "site")[: values.ndim]
+    return xr.Variable(dims, values, {"long_name": long_name, "formula": formula})

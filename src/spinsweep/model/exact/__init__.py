@@ -1,0 +1,7 @@
+"""Exact solutions, one module a method.
+
+Each has `cost(model)`, the rough seconds for one temperature, or None for a model that the method does not
+solve; and `solve(model, temperatures)`, a dict of arrays over the temperatures. That holds `log_z`, the
+`entropy` per site, and the moments that the method gives, under their names in the store. Beside a mean x
+stands its variance `var_x`, because a difference of moments has no digits left at low temperature.
+"""
