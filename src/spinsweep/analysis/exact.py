@@ -19,12 +19,13 @@ SOLVABLE = (
     f"any model of up to {enumeration.MAX_SITES} spins; "
     f"chains of up to {chain.MAX_SITES:,} spins (fewer with disorder); "
     "and square lattices with no field, j2 or j3 that are either periodic, with constant couplings and no "
-    f"frustration, or open, up to {kac_ward.MAX_WIDTH} wide ({kac_ward.MAX_DISORDERED_SITES:,} spins with disorder)"
+    f"frustration, or open, up to {kac_ward.MAX_WIDTH} wide "
+    f"({kac_ward.MAX_DISORDERED_SITES:,} spins with disorder)"
 )
 
 
 def solvable(model: Model, *, quickly: bool = False) -> bool:
-    """Whether `exact` solves the model; with `quickly`, in about a second for a whole curve. Builds nothing."""
+    """Whether `exact` solves the model; with `quickly`, in about a second a curve. Builds nothing."""
     method = _method(model)
     return method is not None and (not quickly or method.cost(model) <= QUICK)
 
@@ -34,6 +35,7 @@ def exact(model: Model, temperature: ArrayLike) -> xr.Dataset:
 
     Enumeration gives every curve, and `site_means`. The other methods give energy and heat capacity, and for
     the chain the signed curves and `binder` too. The attribute `method` says which one was used.
+    A frustrated open square lattice gives NaN, with a warning, where it is too cold for double precision.
 
     >>> round(exact(Model.lattice("square", 32, boundary="open"), temperature=2.0).energy.item(), 6)
     -1.604088

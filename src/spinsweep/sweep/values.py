@@ -28,7 +28,10 @@ def refusal(where: str, value: Any, rule: str) -> InputError:
     elif isinstance(value, str):
         shown = f'"{reprlib.repr(value)[1:-1]}"'
     else:
-        shown = reprlib.repr(value)
+        try:
+            shown = reprlib.repr(value)
+        except ValueError:  # Python refuses to print an integer of thousands of digits
+            shown = "huge"
     return InputError(f"{where} is {shown}, but {rule}")
 
 

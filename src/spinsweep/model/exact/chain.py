@@ -35,13 +35,14 @@ def cost(model: Model) -> float | None:
     if model.parameters.lattice != "chain" or not 2 * REACH < model.sites <= MAX_SITES:
         return None
     terms = 8 ** _reach(model) * (model.sites if model.parameters.disordered else 64)
-    return 2e-7 * terms + 2e-8 * model.sites if terms <= MAX_ENTRIES else None
+    return 2e-3 + 4e-7 * terms + 2e-8 * model.sites if terms <= MAX_ENTRIES else None
 
 
 def solve(model: Model, temperatures: np.ndarray) -> dict[str, np.ndarray]:
     kinds, order = _kinds(_site_terms(model))
     levels = _pairings(order)
-    results = [_ring(_site_matrices(kinds), levels, temperature) for temperature in temperatures]
+    matrices = _site_matrices(kinds)
+    results = [_ring(matrices, levels, temperature) for temperature in temperatures]
     entropy, mean, second, third, fourth = (np.array(part).T for part in zip(*results, strict=True))
     n, (energy, m) = float(model.sites), mean
     if not model.field and model.site_fields is None:
@@ -107,12 +108,8 @@ def _ring(matrices: Paths, levels: list[np.ndarray], temperature: float) -> Path
         products = [_multiply(matrices, *batch.T, temperature) for batch in batches]
         unpaired = matrices.at(pairs[len(paired) :, 0], every, every)
         matrices = Paths(*(np.concatenate(parts, axis=-3) for parts in zip(*products, unpaired, strict=True)))
-    return Paths(
-        *(
-            part[..., 0, 0]
-            for part in _merge(matrices.at(0, states[:, None, None], states[:, None, None]), temperature)
-        )
-    )
+    diagonal = states[:, None, None]
+    return _merge(matrices.at(0, diagonal, diagonal), temperature).at(0, 0)
 
 
 def _multiply(matrices: Paths, left: np.ndarray, right: np.ndarray, temperature: float) -> Paths:

@@ -30,5 +30,5 @@ def thermodynamics(
         "log_z": value - floor / temperatures,
         "entropy": (value - slope) / sites,
         "e": (floor - temperatures * slope) / sites,
-        "var_e": np.maximum(curvature, 0) * (temperatures / sites) ** 2,
+        "var_e": curvature * (temperatures / sites) ** 2,
     }

@@ -15,13 +15,14 @@ from spinsweep.model.model import Model
 
 MAX_SITES = 28
 TILE = 128  # rows and columns, so that a tile's observables stay in the cache
+STRIP = 16  # rows in one matrix product: BLAS shares larger ones among threads, which crawl under load
 MEMORY = 2**23  # running sums held at once
 
 Tile = tuple[slice, slice]
 
 
 def cost(model: Model) -> float | None:
-    return 1e-8 * 2**model.sites if model.sites <= MAX_SITES else None
+    return 2e-8 * 2**model.sites if model.sites <= MAX_SITES else None
 
 
 def lowest_state(model: Model) -> np.ndarray:
@@ -115,7 +116,8 @@ def _solve_batch(table: _Table, temperatures: np.ndarray) -> Iterator[dict[str, 
             # Weights below exp(-600) count for nothing, and subnormal numbers are slow.
             weights = np.exp(np.maximum(gaps * (-1 / temperature), -600))
             powers[index] += (flat @ weights.ravel()).reshape(-1, 3)
-            by_row[index, rows] += weights @ table.column_products[columns]
+            strips = weights.reshape(-1, min(STRIP, len(weights)), weights.shape[1])
+            by_row[index, rows] += (strips @ table.column_products[columns]).reshape(len(weights), -1)
             by_column[index, columns] += weights.T @ row_products[rows]
     for index, temperature in enumerate(temperatures):
         total = by_row[index, :, 0].sum()
@@ -125,7 +127,7 @@ def _solve_batch(table: _Table, temperatures: np.ndarray) -> Iterator[dict[str, 
 
 
 def _observables(table: _Table, rows: slice, columns: slice) -> np.ndarray:
-    """For each fluctuating quantity: its change from the lowest state, the square of that, and its fourth power."""
+    """For each quantity: its change from the lowest state, that change squared, and its own fourth power."""
     totals = table.totals(rows, columns)
     observables = np.empty((len(totals), 3, *totals["e"].shape))
     for (change, square, fourth), (name, total) in zip(observables, totals.items(), strict=True):
@@ -174,7 +176,7 @@ def _correlations(table: _Table, by_row: np.ndarray, by_column: np.ndarray) -> t
 
 
 def _correlation_moments(model: Model, subsets: np.ndarray, means: np.ndarray) -> dict[str, np.ndarray]:
-    """For two replicas, the mean of a product of site overlaps is the square of that product's mean in one."""
+    """The mean of a product of spins over two replicas is the square of its mean in one."""
     n, bits, sizes = model.sites, 1 << np.arange(model.sites), np.bitwise_count(subsets)
     order = subsets.argsort()
     singles, pairs = (

@@ -17,11 +17,12 @@ from spinsweep.model.model import Model
 
 MAX_WIDTH = 1024
 MAX_DISORDERED_SITES = 256**2
-TOLERANCE = 1e-6  # on the entropy and heat capacity per site, where frustration makes loops cancel
+JITTER = 1e-14  # some 50 rounding errors
+TOLERANCE = 1e-5  # on the entropy and heat capacity per site, where frustration makes loops cancel
 
 
 class Slab(NamedTuple):
-    """Consecutive rows on their own. `edge` is the same on both faces, where the slab is symmetric."""
+    """Consecutive rows on their own. In a symmetric slab the bottom row has the same `edge` as the top."""
 
     log_loops: complex
     edge: np.ndarray  # sign(j - i) <s_i s_j> within the top row
@@ -45,14 +46,12 @@ def solve(model: Model, temperatures: np.ndarray) -> dict[str, np.ndarray]:
     across, along = _bond_grids(model)
     if model.ground_state is not None:
         return _solve_rows(abs(across), abs(along), temperatures)
-    # The lattice turned by half a circle has the same Z, and other rounding errors.
     with np.errstate(all="ignore"):
         solution = _solve_rows(across, along, temperatures)
-        turned = _solve_rows(across[::-1, ::-1], along[::-1, ::-1], temperatures)
-        doubt = abs(solution["var_e"] - turned["var_e"]) * model.sites / temperatures**2
-        doubt += abs(solution["entropy"] - turned["entropy"])
-    # Once tanh(J / T) rounds to 1 both orders lose the same digits, and would agree on a wrong answer.
-    lost = ~(doubt < TOLERANCE) | (np.median(abs(model.couplings)) > 12 * temperatures)
+        # The lattice turned by half a circle has the same Z, and jitter shows what rounding does to it.
+        check = _solve_rows(across[::-1, ::-1], along[::-1, ::-1], temperatures, JITTER)
+        doubt = abs(solution["var_e"] - check["var_e"]) * model.sites / temperatures**2
+        lost = ~(doubt + abs(solution["entropy"] - check["entropy"]) < TOLERANCE)
     if lost.any():
         problem = f"frustration leaves too few digits at T = {temperatures[lost].max():g}; the result is NaN"
         warnings.warn(problem, RuntimeWarning, stacklevel=3)
@@ -73,16 +72,23 @@ def _solve_uniform(model: Model, temperatures: np.ndarray) -> dict[str, np.ndarr
     )
 
 
-def _solve_rows(across: np.ndarray, along: np.ndarray, temperatures: np.ndarray) -> dict[str, np.ndarray]:
+def _solve_rows(
+    across: np.ndarray, along: np.ndarray, temperatures: np.ndarray, jitter: float = 0
+) -> dict[str, np.ndarray]:
     sites = len(across) * along.shape[1]
     strengths = abs(np.concatenate([across, along], axis=None))
+    rng = np.random.default_rng(0)
+
+    def shaken(values: np.ndarray) -> np.ndarray:
+        real, imaginary = 1 - jitter * rng.random((2, *values.shape)) if jitter else (1, 1)
+        return values.real * real + 1j * values.imag * imaginary
 
     def excess(beta: complex) -> complex:
-        rows = map(_row, np.tanh(beta * across))
+        rows = map(_row, shaken(np.tanh(beta * across)))
         try:
             stack = next(rows)
-            for row, rungs in zip(rows, np.tanh(beta * along), strict=True):
-                stack = _join(stack, row, rungs)
+            for row, rungs in zip(rows, shaken(np.tanh(beta * along)), strict=True):
+                stack = _join(stack._replace(edge=shaken(stack.edge)), row, rungs)
         except np.linalg.LinAlgError:
             return complex(np.nan, np.nan)
         return _trees(sites, beta * strengths, 1) + stack.log_loops
