@@ -8,16 +8,26 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import zarr
 from zarr.buffer.cpu import Buffer
-from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore, StorePath
 
 from spinsweep.errors import RunError
-from spinsweep.store.files import Files
+from spinsweep.store.files import Files, Put
+
+# What follows the last element in a chunk. No result takes these values, so they give away a chunk that
+# is older than the root document, as in a copy made during a commit. Flags and raw bytes have none to spare.
+PADDING = {"float64": -(2.0**1023), "float32": -(2.0**127), "int64": -(2**63), "int8": -128, "string": "\x7f"}
+
+
+class Chunk(NamedTuple):
+    number: int
+    data: bytes | None  # as read from its file
+    values: np.ndarray
 
 
 class GrowingArray:
@@ -30,7 +40,7 @@ class GrowingArray:
         self.chunk_length: int = self.chunk_shape[0]
         # An array added to a table that had rows already has no chunks before this row.
         self.first_row: int = metadata["attributes"].get("first_row", 0)
-        self._latest: tuple[int, np.ndarray] | None = None
+        self._latest: Chunk | None = None
 
     @classmethod
     def new(
@@ -70,10 +80,9 @@ class GrowingArray:
             position += len(part)
         return values
 
-    def extend(self, pieces: Iterable[np.ndarray], target: Files) -> "GrowingArray":
+    def extend(self, pieces: Iterable[np.ndarray], put: Put) -> "GrowingArray":
         """Write `pieces` past the end, and return the longer array. Readers cannot see it until a commit."""
         index, filled = divmod(self.length, self.chunk_length)
-        length = self.length
         parts: list[np.ndarray] = []
         for piece in pieces:
             while len(piece):
@@ -81,15 +90,15 @@ class GrowingArray:
                     parts.append(self._chunk(index))
                 room = self.chunk_length - filled
                 parts.append(piece[:room])
-                length += len(parts[-1])
-                filled += len(parts[-1])
-                piece = piece[room:]
+                filled, piece = filled + len(parts[-1]), piece[room:]
                 if filled == self.chunk_length:
-                    self._write(target, index, np.concatenate(parts))
+                    self._write(put, index, parts)
                     index, filled, parts = index + 1, 0, []
+        shape = [index * self.chunk_length + filled, *self.chunk_shape[1:]]
+        longer = GrowingArray(self.files, self.key, self.metadata | {"shape": shape})
         if parts:
-            self._write(target, index, np.concatenate(parts))
-        return GrowingArray(self.files, self.key, self.metadata | {"shape": [length, *self.chunk_shape[1:]]})
+            longer._latest = self._write(put, index, parts)  # spares the next commit a read
+        return longer
 
     def _codec(self, chunks: dict[str, Any]) -> zarr.Array:
         """A Zarr array of this type with a single chunk, which is kept in `chunks`."""
@@ -97,31 +106,43 @@ class GrowingArray:
         store = StorePath(MemoryStore(chunks))
         return zarr.Array(zarr.AsyncArray(metadata, store, config={"write_empty_chunks": True}))
 
-    def _write(self, target: Files, index: int, values: np.ndarray) -> None:
+    def _write(self, put: Put, index: int, parts: list[np.ndarray]) -> Chunk:
+        length = sum(map(len, parts))
+        padding = np.array(PADDING.get(self.metadata["data_type"], 0), parts[0].dtype)
+        rest = (self.chunk_length - length, *self.chunk_shape[1:])
+        values = np.concatenate([*parts, np.broadcast_to(padding, rest)])
         chunks: dict[str, Any] = {}
-        self._codec(chunks)[: len(values)] = values
-        target.write(f"{self.key}/{self.chunk_name(index)}", chunks[self.chunk_name(0)].to_bytes())
+        self._codec(chunks)[:] = values
+        put(self._chunk_key(index), chunks[self.chunk_name(0)].to_bytes())
+        return Chunk(index, None, values[:length])
+
+    def _chunk_key(self, index: int) -> str:
+        return f"{self.key}/{self.chunk_name(index)}"
 
     def _chunk(self, index: int) -> np.ndarray:
         """A chunk's committed elements. The latest is kept, since neighbouring reads share chunks."""
         latest = self._latest
-        if latest is None or latest[0] != index:
-            latest = self._latest = index, self._decode(index)
-        return latest[1]
+        if latest is None or latest.number != index:
+            latest = self._latest = self._load(index, latest)
+        return latest.values
 
-    def _decode(self, index: int) -> np.ndarray:
-        key = f"{self.key}/{self.chunk_name(index)}"
-        start = index * self.chunk_length
-        stop = min(start + self.chunk_length, self.length)
-        if stop <= self.first_row:
-            return _as_numpy(self._codec({})[: stop - start])
+    def _load(self, index: int, latest: Chunk | None) -> Chunk:
+        key, start = self._chunk_key(index), index * self.chunk_length
+        length = min(self.chunk_length, self.length - start)
+        if start + length <= self.first_row:
+            return Chunk(index, None, _as_numpy(self._codec({})[:length]))
         data = self.files.read(key)
         if data is None:
             raise damaged(self.files, key, "missing")
+        if latest and latest.data == data and len(latest.values) >= length:  # most coordinates are constant
+            return Chunk(index, data, latest.values[:length])
         try:
-            return _as_numpy(self._codec({self.chunk_name(0): Buffer.from_bytes(data)})[: stop - start])
+            values = _as_numpy(self._codec({self.chunk_name(0): Buffer.from_bytes(data)})[:length])
         except (ValueError, RuntimeError) as error:
             raise damaged(self.files, key, "damaged (its checksum is wrong)") from error
+        if values.item(-1) == PADDING.get(self.metadata["data_type"]):
+            raise damaged(self.files, key, "out of date (it lacks committed rows)")
+        return Chunk(index, data, values)
 
 
 def damaged(files: Files, key: str, state: str) -> RunError:
@@ -141,13 +162,14 @@ def _as_numpy(values: Any) -> np.ndarray:
 @cache
 def _template(dtype: str, fill: Any, chunk_shape: tuple[int, ...]) -> dict[str, Any]:
     files: dict[str, Any] = {}
+    shuffle: Any = "bitshuffle" if dtype == "int8" else "noshuffle"  # a spin holds one bit
     zarr.create_array(
         MemoryStore(files),
         shape=chunk_shape,
         chunks=chunk_shape,
         dtype=str if dtype == "str" else dtype,
         fill_value=fill,
-        compressors=[ZstdCodec(level=1), Crc32cCodec()],
+        compressors=[BloscCodec(cname="lz4", shuffle=shuffle), Crc32cCodec()],
         chunk_key_encoding={"name": "default", "separator": "."},
         zarr_format=3,
     )

@@ -3,11 +3,14 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spinsweep.errors import RunError
+
+Put = Callable[[str, bytes], None]
 
 
 class Folder:
@@ -16,7 +19,6 @@ class Folder:
     def __init__(self, path: Path, scratch: Path | None = None) -> None:
         self.path = path
         self._scratch = scratch
-        self._unsynced: set[Path] = set()
 
     def describe(self, key: str) -> str:
         return str(self.path / key)
@@ -33,25 +35,36 @@ class Folder:
         folder = self.path / key
         return sorted(entry.name for entry in folder.iterdir()) if folder.is_dir() else []
 
-    def write(self, key: str, data: bytes, *, durable: bool = True) -> None:
-        """Replace a file in one step. A durable one survives a power cut once `sync` returns."""
-        target = self.path / key
+    @contextmanager
+    def batch(self, *, durable: bool = True) -> Iterator[Put]:
+        """Gives `put(key, data)`. On leaving, each file is replaced in one step.
+
+        A durable batch then survives a power cut. Its files are flushed together, which is much
+        quicker than one by one.
+        """
+        staged: dict[Path, str] = {}
+
+        def put(key: str, data: bytes) -> None:
+            partial = scratch / f"{len(staged)}.partial"
+            staged[partial] = key
+            partial.write_bytes(data)
+
         with self._changing() as scratch:
-            partial = scratch / "partial"
             try:
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    if durable:
-                        os.fsync(file.fileno())
-                target.parent.mkdir(parents=True, exist_ok=True)
-                partial.replace(target)
-            except OSError:
-                with suppress(OSError):
-                    partial.unlink()
+                yield put
+                if durable:
+                    _together(_sync_file, staged)
+                for partial, key in staged.items():
+                    (self.path / key).parent.mkdir(parents=True, exist_ok=True)
+                    partial.replace(self.path / key)
+            except BaseException:
+                for partial in staged:
+                    with suppress(OSError):
+                        partial.unlink()
                 raise
-        if durable:
-            self._unsynced.update(self.path / parent for parent in Path(key).parents)
+            if durable:
+                folders = {parent for key in staged.values() for parent in Path(key).parents}
+                _together(sync_folder, [self.path / folder for folder in folders])
 
     def remove(self, key: str) -> None:
         """Remove a file or a folder, if it is there."""
@@ -60,13 +73,6 @@ class Folder:
             if target.exists():
                 removed = target.replace(scratch / "removed")
                 shutil.rmtree(removed) if removed.is_dir() else removed.unlink()
-
-    def sync(self) -> None:
-        """Make the names of the files written so far durable."""
-        with self._changing():
-            for folder in self._unsynced:
-                sync_folder(folder)
-        self._unsynced.clear()
 
     @contextmanager
     def _changing(self) -> Iterator[Path]:
@@ -102,17 +108,25 @@ class Memory:
         inside = (name.removeprefix(f"{key}/") for name in list(self._files) if name.startswith(f"{key}/"))
         return sorted({name.partition("/")[0] for name in inside})
 
-    def write(self, key: str, data: bytes, *, durable: bool = True) -> None:
-        self._files[key] = data
+    @contextmanager
+    def batch(self, *, durable: bool = True) -> Iterator[Put]:
+        yield self._files.__setitem__
 
     def remove(self, key: str) -> None:
         self._files.pop(key, None)
 
-    def sync(self) -> None:
-        """Memory has nothing to flush."""
-
 
 Files = Folder | Memory
+
+
+def _together(flush: Callable[[Path], None], paths: Iterable[Path]) -> None:
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(flush, paths))
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("r+b", buffering=0) as file:
+        os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

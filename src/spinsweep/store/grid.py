@@ -50,14 +50,16 @@ def open(store: StoreName | Table, *, timings: bool = False) -> xr.Dataset:
         if longest.get(name) != 0:
             within = COLUMNS[name].dims[1:]
             array = GridArray(table, name, points, tuple(widths[dim] for dim in within))
-            lazy = indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(array))
-            variables[name] = xr.Variable((*places, *within), lazy, COLUMNS[name].attrs)
+            lazy: Any = indexing.LazilyIndexedArray(array)
+            variables[name] = xr.Variable(
+                (*places, *within), indexing.CopyOnWriteArray(lazy), COLUMNS[name].attrs
+            )
     return xr.Dataset(variables, coords, {"spinsweep_format": FORMAT})
 
 
 def _axis(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The sorted values of a coordinate, and each row's position among them."""
-    parts = []
+    parts: list[tuple[np.ndarray, np.ndarray]] = []
     for start in range(0, max(len(table), 1), STRIDE):
         values = table.column(name, slice(start, start + STRIDE))
         if (values == values[:1]).all():
@@ -117,7 +119,7 @@ class GridArray(BackendArray):
         return self  # rows never change
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        spans = [[index] if isinstance(index, int | np.integer) else index for index in key]
+        spans: list[Any] = [[index] if isinstance(index, int | np.integer) else index for index in key]
         asked = [np.arange(size)[span] for size, span in zip(self.points.shape, spans, strict=False)]
         picks = [np.unique(indices) for indices in asked]
         inner = spans[-1] if len(spans) > len(asked) else None
@@ -144,8 +146,8 @@ class GridArray(BackendArray):
         needed, memory = math.prod(shape) * self.dtype.itemsize, psutil.virtual_memory().total
         if needed > memory / 2:
             raise InputError(
-                f'reading "{self.name}" over this much of the grid needs {needed / 1e9:,.1f} GB, over half of '
-                "this machine's memory; select a part first, as in .sel(size=..., temperature=...)"
+                f'reading "{self.name}" over this much of the grid needs {needed / 1e9:,.1f} GB, '
+                "over half of this machine's memory; select a part first, as in .sel(size=...)"
             )
         return np.full(shape, self.fill, self.dtype)
 

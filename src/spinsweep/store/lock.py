@@ -5,6 +5,7 @@ it succeeds only while it is empty, and a dead holder is evicted by its own name
 over at once cannot both win. The holder stages its writes in that subfolder: evicted, it can write no more.
 """
 
+import errno
 import json
 import logging
 import os
@@ -23,6 +24,7 @@ from spinsweep.errors import InputError
 
 HEARTBEAT = 1.0  # seconds between signs of life
 EXPIRY = 30.0  # seconds of silence after which a holder on another host counts as dead
+ABANDONED = 3600.0  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -75,9 +77,11 @@ class Lock:
             shutil.rmtree(claim, ignore_errors=True)
         self._released = threading.Event()
         threading.Thread(target=self._beat, name="spinsweep-lock", daemon=True).start()
+        # What a kill left of a claim or an eviction. A younger one may belong to a run that is still waiting.
         for leftover in private.glob("*.partial"):
-            if not any(_is_live(seat) for seat in _seats(leftover)):
-                shutil.rmtree(leftover, ignore_errors=True)
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > ABANDONED:
+                    shutil.rmtree(leftover)
 
     def release(self) -> None:
         self._released.set()
@@ -90,14 +94,14 @@ class Lock:
             for seat in _seats(lock):
                 _wait_for_death(seat, clock=claim)
                 with suppress(FileNotFoundError):
-                    seat.rename(lock.with_name(f"{seat.name}.partial"))
+                    shutil.rmtree(seat.rename(lock.with_name(f"{seat.name}.partial")), ignore_errors=True)
             with suppress(OSError):
                 lock.rmdir()  # Windows cannot rename onto an empty folder
             try:
                 claim.rename(lock)
                 return
-            except OSError:
-                if not _seats(lock):
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # these mean that another run won
                     raise
 
     def _beat(self) -> None:
@@ -108,7 +112,13 @@ class Lock:
 
 def holder(private: Path) -> Holder | None:
     """Who is writing now. Changes nothing and never waits."""
-    return next((found[0] for seat in _seats(private / "lock") if (found := _is_live(seat))), None)
+    for seat in _seats(private / "lock"):
+        if found := _read(seat):
+            who, beat = found
+            alive = who.alive()
+            if alive or (alive is None and time.time() - beat < EXPIRY):
+                return who
+    return None
 
 
 def _seats(lock: Path) -> list[Path]:
@@ -125,14 +135,6 @@ def _read(seat: Path) -> tuple[Holder, float] | None:
             return Holder(**json.load(file)), os.fstat(file.fileno()).st_mtime
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         return None
-
-
-def _is_live(seat: Path) -> tuple[Holder, float] | None:
-    if found := _read(seat):
-        alive = found[0].alive()
-        if alive or (alive is None and time.time() - found[1] < EXPIRY):
-            return found
-    return None
 
 
 def _wait_for_death(seat: Path, clock: Path) -> None:

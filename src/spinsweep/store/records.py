@@ -91,10 +91,17 @@ def pack_graph(model: "Model") -> bytes:
     fields = np.full(model.sites, model.field) + (0.0 if model.site_fields is None else model.site_fields)
     labels = model.labels
     if not (isinstance(labels, np.ndarray) and labels.dtype.kind in "iuU"):
-        whole = all(isinstance(label, int | np.integer) and abs(label) < 2**63 for label in labels)
+        whole = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in labels)
         labels = np.array(labels if whole else [str(label) for label in labels])
     buffer = io.BytesIO()
-    np.savez(buffer, edges=model.edges, couplings=model.couplings, fields=fields, labels=labels)
+    np.savez(
+        buffer,
+        edges=model.edges,
+        couplings=model.couplings,
+        fields=fields,
+        labels=labels,
+        offset=model.offset,
+    )
     return buffer.getvalue()
 
 

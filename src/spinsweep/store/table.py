@@ -52,7 +52,7 @@ class Table:
         return records.read_checkpoints(self.files)
 
     def graph(self, digest: str) -> dict[str, np.ndarray]:
-        """The `edges`, `couplings`, `fields` and `labels` of the graph with this `graph_digest`."""
+        """The `edges`, `couplings`, `fields`, `labels` and `offset` of the graph with this `graph_digest`."""
         return records.read_graph(self.files, digest)
 
     def column(self, name: str, rows: Selection = None) -> np.ndarray:

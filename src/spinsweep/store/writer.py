@@ -3,7 +3,6 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from spinsweep import __version__
 from spinsweep.errors import InputError, RunError
 from spinsweep.store import layout, records
-from spinsweep.store.files import Files, Folder, Memory, sync_folder, write_failure
+from spinsweep.store.files import Files, Folder, Memory, Put, sync_folder, write_failure
 from spinsweep.store.lock import Lock
 from spinsweep.store.schema import BLOCKS, COLUMNS, COORDINATES, Rows
 from spinsweep.store.table import Table
@@ -106,8 +105,10 @@ class Writer:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            with suppress(RunError) if kind else suppress():  # the first failure is the one to report
-                self.commit()
+            self.commit()
+        except RunError:
+            if kind is None or not issubclass(kind, RunError):  # a repeated failure is reported once
+                raise
         finally:
             self._release()
 
@@ -124,9 +125,9 @@ class Writer:
             return
         present = set(self.table.names).union(*(batch.values for batch in self._batches))
         arrays: layout.Arrays = {}
-        for name in filter(present.__contains__, COLUMNS):
-            arrays |= self._extend(name)
-        self._files.sync()
+        with self._files.batch() as put:
+            for name in filter(present.__contains__, COLUMNS):
+                arrays |= self._extend(name, put)
         self._describe(arrays)
         self.table, self._batches, self.pending = self._publish(arrays), [], 0
 
@@ -182,7 +183,7 @@ class Writer:
                     self._files.remove(f"{key}/{name}")
         self._describe(arrays)
 
-    def _extend(self, name: str) -> layout.Arrays:
+    def _extend(self, name: str, put: Put) -> layout.Arrays:
         """Write the pending rows of one column, and return its longer arrays."""
         keys = layout.array_keys(name)
         stored = self.table.arrays
@@ -194,13 +195,14 @@ class Writer:
             pieces = [[ends], [batch.values[name] for batch in self._batches if name in batch.values]]
         else:
             pieces = [(batch.filled(name) for batch in self._batches)]
-        return {key: arrays[key].extend(part, self._files) for key, part in zip(keys, pieces, strict=True)}
+        return {key: arrays[key].extend(part, put) for key, part in zip(keys, pieces, strict=True)}
 
     def _describe(self, arrays: layout.Arrays) -> None:
         # These copies need not be durable: every run restores them from the root document.
-        for key, document in layout.node_documents(arrays).items():
-            if self._files.read(key) != document:
-                self._files.write(key, document, durable=False)
+        with self._files.batch(durable=False) as put:
+            for key, document in layout.node_documents(arrays).items():
+                if self._files.read(key) != document:
+                    put(key, document)
 
     def _publish(self, arrays: layout.Arrays) -> Table:
         attrs = self.table.root_attrs | layout.ATTRS
@@ -208,5 +210,5 @@ class Writer:
         return Table(self.table.files, arrays, attrs)
 
     def _save(self, key: str, data: bytes) -> None:
-        self._files.write(key, data)
-        self._files.sync()
+        with self._files.batch() as put:
+            put(key, data)
