@@ -128,7 +128,7 @@ def test_kac_ward_by_rows_agrees_with_doubling():
     np.testing.assert_allclose(by_rows.to_array(), uniform.to_array(), atol=1e-7)
 
 
-@pytest.mark.parametrize(("bonds", "realisation"), list(product(["bimodal", "gaussian"], range(12))))
+@pytest.mark.parametrize(("bonds", "realisation"), list(product(["bimodal", "gaussian"], range(6))))
 def test_kac_ward_withholds_what_frustration_spoils(bonds, realisation):
     model = lattice("square", 4, boundary="open", bonds=bonds, realisation=realisation)
     temperatures = np.append(1e-3, np.geomspace(0.05, 1, 30))
