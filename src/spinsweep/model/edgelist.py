@@ -28,17 +28,26 @@ def _graph(rows: Rows) -> Graph:
         rows = Rows(rows.lines[1:], rows.widths[1:], rows.numbers[1:], header, rows.named)
     ends, weights = rows.numbers[:, :2].astype(np.int64), rows.numbers[:, 2]
     is_field = ends[:, 0] == ends[:, 1]
-    labels, pairs = np.unique(ends.ravel(), return_inverse=True)
-    kept = _distinct_rows(rows, pairs.reshape(-1, 2), len(labels))
+    labels, pairs = _relabel(ends)
+    kept = _distinct_rows(rows, pairs, len(labels))
     if rows.header is not None:
         _check_edge_count(rows.header, is_field, kept)
         present, labels = labels, _all_labels(rows.header, rows, labels)
         pairs = np.searchsorted(labels, present)[pairs]
     _check_widths(rows, is_field)
-    pairs = np.sort(pairs.reshape(-1, 2), axis=1)
+    pairs = np.sort(pairs, axis=1)
     fields = np.bincount(pairs[is_field, 0], weights[is_field], minlength=len(labels))
     kept = kept[~is_field[kept]]
     return from_edges(len(labels), pairs[kept], weights[kept], fields, labels)
+
+
+def _relabel(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels in ascending order, and the place of each end among them. Compact labels need no sort."""
+    if ends.max(initial=0) < ends.size:
+        present = np.bincount(ends.ravel()) > 0
+        return np.flatnonzero(present), (present.cumsum() - 1)[ends]
+    labels, places = np.unique(ends, return_inverse=True)
+    return labels, places.reshape(-1, 2)
 
 
 def _check_numbers(rows: Rows) -> None:
@@ -97,11 +106,11 @@ def _distinct_rows(rows: Rows, pairs: np.ndarray, sites: int) -> np.ndarray:
     """One row for each edge and field, sorted. The only clear repeat is every edge in both directions."""
     i, j = pairs.T
     keys = np.minimum(i, j) * sites + np.maximum(i, j)
-    ranked = np.argsort(keys, kind="stable")
+    ranked = np.argsort(keys)
     repeats = np.flatnonzero(np.diff(keys[ranked]) == 0)
     if not len(repeats):
         return ranked
-    first, second = ranked[repeats], ranked[repeats + 1]
+    first, second = np.sort([ranked[repeats], ranked[repeats + 1]], axis=0)
     unclear = (i[first] == i[second]) | (rows.numbers[first, 2] != rows.numbers[second, 2])
     unclear[1:] |= np.diff(repeats) == 1
     if not unclear.any() and 2 * len(repeats) == (i != j).sum():
@@ -124,7 +133,7 @@ def _check_edge_count(header: Header, is_field: np.ndarray, kept: np.ndarray) ->
         raise at(
             header.line,
             f"read as a header, this promises {header.edges:.16g} edges, but the file has {found}; "
-            "correct it, or if it is an edge write it like the others",
+            "correct the count, or if the line is an edge, give its weight as a number",
         )
 
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 import zlib
+from contextlib import suppress
 from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from spinsweep.errors import InputError
 
 MAX_CHARACTERS = 2**29  # about 25 million edges
 
-# Each pattern starts with a literal, which the regular-expression engine finds at the speed of memchr.
+# Each pattern starts with a literal, which keeps the search through a large file quick.
 _REWRITES = (
     (r"#.*", ""),
     (r"%(?<!\S%).*", ""),
@@ -25,6 +26,7 @@ _REWRITES = (
     (r"\{'weight': ([^,{}\n]*)\}", r"\1"),
     (r"D(?<=[\d.]D)(?=[-+]\d)", "e"),  # Fortran's exponents
     ("\N{MINUS SIGN}", "-"),
+    (r"\n```\w*$", "\n"),
 )
 _WEIGHT = r'^[ \t"]*\d+"?[; \t]+"?\d+"?[; \t]+"?[-+]?'
 _END_NAMES = re.compile(
@@ -82,23 +84,42 @@ def parse(text: str) -> Rows:
     text = _decimal_points(text)
     lines = _spaced(text).split("\n")
     start, header, names_line = _preamble(lines, matrix_market)
+    layout = None
     if names_line:
-        _select_columns(text.split("\n"), names_line, start, lines)
-    body = lines[start:]
-    widths = np.fromiter(map(len, map(str.split, body)), np.int64, len(body))
-    used = np.flatnonzero(widths)
-    widths = widths[used]
-    numbers = np.ones((len(used), 3))
+        raw = text.split("\n", start + 1)
+        layout = _layout(raw[names_line], raw[start], names_line)
+    if layout:
+        start = max(names_line, header.line if header else 0) + 1  # no title stands below the column names
+        if layout.columns != list(range(layout.width)):
+            lines[start:] = [layout.select(row, k) for k, row in enumerate(text.split("\n")[start:], start)]
+    return Rows(*_numbers(lines[start:], start), header, layout is not None)
+
+
+def _numbers(body: list[str], start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The line, the width and the numbers of each row."""
+    used = np.flatnonzero(np.fromiter(map(bool, map(str.strip, body)), bool, len(body)))
     try:
+        widths, words = _split(body, len(used))
         if ((widths < 2) | (widths > 3)).any():
             raise ValueError
-        words = chain.from_iterable(map(str.split, body))
-        numbers[np.arange(3) < widths[:, None]] = np.fromiter(map(float, words), np.float64)
     except ValueError:
-        raise next(
-            at(k, problem) for k, line in enumerate(body, start) if (problem := _fault(line))
-        ) from None
-    return Rows(used + start, widths, numbers, header, bool(names_line))
+        raise next(at(k, fault) for k, line in enumerate(body, start) if (fault := _fault(line))) from None
+    numbers = np.ones((len(used), 3))
+    numbers[np.arange(3) < widths[:, None]] = words
+    return used + start, widths, numbers
+
+
+def _split(lines: list[str], rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many numbers each line that is not blank has, and all of them in order."""
+    if rows > 1:
+        # NumPy is quicker, but needs lines of one width; the first, perhaps a header, is kept from it.
+        with suppress(ValueError):
+            rest = iter(lines)
+            first = list(map(float, next(line for line in rest if line.strip()).split()))
+            table = np.loadtxt(rest, comments=None, ndmin=2)
+            return np.r_[len(first), np.full(rows - 1, table.shape[1])], np.r_[first, table.ravel()]
+    widths = np.fromiter(map(len, map(str.split, lines)), np.int64)
+    return widths[widths > 0], np.fromiter(map(float, chain.from_iterable(map(str.split, lines))), float)
 
 
 def _spaced(text: str) -> str:
@@ -128,15 +149,16 @@ def _fault(line: str) -> str:
 
 def _decimal_points(text: str) -> str:
     """Turn decimal commas into points, where commas cannot be separating the columns."""
-    comma = "," in text and re.search(_WEIGHT + r"(\d+,\d+)", text, re.MULTILINE)
+    spaced = "," in text and any(mark in text for mark in "; \t")
+    comma = spaced and re.search(_WEIGHT + r"(\d+,\d+)", text, re.MULTILINE)
     if not comma:
         return text
-    decimal = re.search(_WEIGHT + r"(?![1-9]\d{0,2},\d{3}\b)\d+,\d", text, re.MULTILINE)
-    if not decimal or re.search(_WEIGHT + r"\d*\.\d", text, re.MULTILINE):
-        raise at(
-            text.count("\n", 0, comma.start()),
-            f"the comma in {comma[1][:40]} may mark decimals or thousands; write 1.5 and 1500",
-        )
+    unclear = re.search(_WEIGHT + r"(\d*\.\d[\d,]*)", text, re.MULTILINE)
+    if not re.search(_WEIGHT + r"(?![1-9]\d{0,2},\d{3}\b)\d+,\d", text, re.MULTILINE):
+        unclear = comma
+    if unclear:
+        problem = f"{unclear[1][:40]} is unclear, as this file's marks may stand for decimals or thousands"
+        raise at(text.count("\n", 0, unclear.start()), problem + "; write numbers as 1.5 and 1500")
     return text.replace(",", ".")
 
 
@@ -161,18 +183,19 @@ def _preamble(lines: list[str], matrix_market: bool) -> tuple[int, Header | None
             titles.append((number, words))
     else:
         if header is None:
-            first = next((k for k, line in enumerate(lines) if line.strip()), 0)
-            raise (
-                at(first, _fault(lines[first]) + ", and no line is an edge")
-                if first
-                else InputError("it is empty")
-            )
+            raise _without_edges(lines, names_line)
         return len(lines), header, 0
     # A "title" as wide as the rows, with a single word in it, is an edge with a slip of the finger.
     slip = next((k for k, title in titles if len(title) == len(words) and k > names_line), None)
     if slip and header is None:
         raise at(slip, _fault(lines[slip]) + '; if the line is a title, start it with "#"')
     return number, header, names_line
+
+
+def _without_edges(lines: list[str], names_line: int) -> InputError:
+    """The error for a file in which every line has passed for a title."""
+    first = next((k for k in range(names_line + 1, len(lines)) if lines[k].strip()), None)
+    return at(first, _fault(lines[first])) if first else InputError("it holds no edges")
 
 
 def _marked_header(line: int, words: list[str], numeric: list[bool], matrix_market: bool) -> Header | None:
@@ -202,31 +225,40 @@ def _names_follow(lines: list[str], line: int) -> bool:
     return _names_ends(next(following, []))
 
 
-def _select_columns(raw: list[str], names_line: int, start: int, lines: list[str]) -> None:
-    """Rewrite `lines` as `i j J`, if the column names show another order or further columns."""
-    separator = next((mark for mark in ";\t," if mark in raw[names_line]), None)
+def _cells(row: str, separator: str, line: int) -> list[str]:
+    try:
+        return next(csv.reader([row], delimiter=separator)) if separator else row.split()
+    except csv.Error as error:
+        raise at(line, str(error)) from None
 
-    def cells(number: int) -> list[str]:
-        try:
-            return next(csv.reader([raw[number]], delimiter=separator)) if separator else raw[number].split()
-        except csv.Error as error:
-            raise at(number, str(error)) from None
 
-    names = [_plain(name) for name in cells(names_line)]
+class _Layout(NamedTuple):
+    """Where the column names put the two nodes and the weight."""
+
+    separator: str
+    width: int
+    columns: list[int]
+
+    def select(self, row: str, line: int) -> str:
+        """The row as `i j J`."""
+        if not _spaced(row).strip():
+            return ""
+        cells = _cells(row, self.separator, line)
+        chosen = [cells[k] for k in self.columns if k < len(cells) and len(cells[k].split()) == 1]
+        if len(chosen) < len(self.columns) or any(cells[self.width :]):
+            raise at(line, "the values do not match the column names")
+        return " ".join(chosen)
+
+
+def _layout(heading: str, first_row: str, line: int) -> _Layout | None:
+    """What a line of column names says, or None if it is a title that merely has such words in it."""
+    separator = next((mark for mark in ";\t," if mark in heading and mark in first_row), "")
+    names = [_plain(name) for name in _cells(heading, separator, line)]
     ends = [k for k, name in enumerate(names) if _END_NAMES.fullmatch(name)][:2]
+    if len(ends) < 2 or (not separator and len(names) != len(_spaced(first_row).split())):
+        return None
     others = [k for k, name in enumerate(names) if k not in ends and name not in ("", "id", "index")]
     weights = [k for k in others if _WEIGHT_NAMES.fullmatch(names[k])] or others
-    columns = ends + weights
-    is_title = len(ends) < 2 or (not separator and len(names) != len(cells(start)))
-    if is_title or columns == list(range(len(names))):
-        return
     if len(weights) > 1:
-        raise at(
-            names_line, 'it is unclear which column holds the couplings; name one, and only one, "weight"'
-        )
-    for number in range(start, len(lines)):
-        if lines[number].strip():
-            row = cells(number)
-            if any(row[len(names) :]) or not all(k < len(row) and len(row[k].split()) == 1 for k in columns):
-                raise at(number, f"the values do not match the column names on line {names_line}")
-            lines[number] = " ".join(row[k] for k in columns)
+        raise at(line, 'it is unclear which column holds the couplings; name one, and only one, "weight"')
+    return _Layout(separator, len(names), ends + weights)

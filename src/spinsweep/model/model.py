@@ -43,7 +43,8 @@ class Model:
             if key not in known:
                 raise unknown("key", key, known)
         keys |= {"lattice": name, "size": size}
-        return cls(Parameters(**keys | {key: canonical(key, keys[key]) for key in NAMES if key in keys}))
+        keys |= {key: canonical(key, keys[key]) for key in NAMES if key in keys}
+        return cls(Parameters(**keys))
 
     @classmethod
     def from_parameters(cls, parameters: Parameters) -> "Model":

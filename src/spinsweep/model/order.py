@@ -99,21 +99,40 @@ def staggering(lattice: Lattice, mean_factor: float, j2: float) -> Staggering:
 
 
 def satisfying_state(edges: np.ndarray, couplings: np.ndarray, fields: np.ndarray) -> np.ndarray | None:
-    """The state with J s_i s_j >= 0 on every bond and h s_i >= 0 on every site, or None if there is none.
-
-    Each site becomes two nodes, "up" and "down", and a bond joins the nodes that it makes agree; a field is
-    a bond to one more site, held up. The model is frustrated exactly if a site's two nodes are connected.
-    """
+    """The state with J s_i s_j >= 0 on every bond and h s_i >= 0 on every site, or None if there is none."""
     sites = len(fields)
     if (couplings >= 0).all() and ((fields >= 0).all() or (fields <= 0).all()):
         return np.full(sites, -1 if fields.min() < 0 else 1, np.int8)
     if fields.all():
         state = np.sign(fields).astype(np.int8)
         return state if (couplings * state[edges[:, 0]] * state[edges[:, 1]] >= 0).all() else None
+    return None if _frustrated_nearby(edges, couplings, sites) else _two_colouring(edges, couplings, fields)
 
+
+def _frustrated_nearby(edges: np.ndarray, couplings: np.ndarray, sites: int) -> bool:
+    """Spread the spins that the bonds demand a few steps from site 0. In a glass they soon clash."""
+    i, j = edges.T
+    signs = np.sign(couplings).astype(np.int8)
+    spins = np.zeros(sites, np.int8)
+    spins[0] = 1
+    for source, target in [(i, j), (j, i)] * 4:
+        demanded = spins.take(source) * signs
+        if (demanded * spins.take(target) < 0).any():
+            return True
+        reached = np.flatnonzero(demanded)
+        spins[target[reached]] = demanded[reached]
+    return False
+
+
+def _two_colouring(edges: np.ndarray, couplings: np.ndarray, fields: np.ndarray) -> np.ndarray | None:
+    """Split each site into the nodes "up" and "down", and let each bond join those that it makes agree.
+
+    A field is a bond to one more site, held up. There is frustration exactly if a site's two nodes connect.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
+    sites = len(fields)
     bonded, pinned = np.flatnonzero(couplings), np.flatnonzero(fields)
     first = 2 * np.concatenate([edges[bonded, 0], pinned])
     second = 2 * np.concatenate([edges[bonded, 1], np.full(len(pinned), sites)])

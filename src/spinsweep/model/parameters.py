@@ -139,7 +139,7 @@ class Parameters:
             value = getattr(self, key)
             if isinstance(value, bool) or not isinstance(value, Real):
                 raise InputError(f"{key} is {value!r}, but must be a number")
-            if not abs(value) <= MAX_MAGNITUDE:
+            if not -MAX_MAGNITUDE <= getattr(self, key) <= MAX_MAGNITUDE:
                 raise InputError(
                     f"{key} is {value}, but must be finite and at most {MAX_MAGNITUDE:g} in size"
                 )
