@@ -1,0 +1,125 @@
+"""What identifies a chain, and how long it is to run."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+from spinsweep.chains.algorithms import UPDATES, Algorithm
+from spinsweep.model.model import Model
+from spinsweep.model.parameters import BONDS
+
+AUTO = -1
+LANES = 16
+FEWEST_PACKED = 128  # sites; below this most of a 512-bit vector would be idle
+TEMPERING = ("parallel_tempering", "simulated_tempering")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The run keys of a sweep."""
+
+    burn_in: int = AUTO
+    evaluation: int = AUTO
+    precision: float | None = None
+    max_sweeps: int = 2**22
+    start: str = "auto"
+    record: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What chains must share to run side by side. They may differ in all else."""
+
+    template: Model  # with no uniform field, and the first realisation
+    algorithm: Algorithm
+    replicas: int
+    frustrated: bool
+
+    @cached_property
+    def packable(self) -> bool:
+        """Whether one bit a spin can hold the model: a clean lattice with one strength of bond."""
+        lattice = self.template.geometry
+        return (
+            lattice is not None
+            and not self.template.parameters.disordered
+            and len({abs(link.coupling) for link in lattice.links}) == 1
+            and len(lattice.links) <= 6 * lattice.basis
+            and all(max(map(abs, link.offset)) <= 1 for link in lattice.links)
+        )
+
+    @cached_property
+    def kernels(self) -> tuple[str, ...]:
+        """The kernel that runs each update."""
+        ordered = "packed" if self.packable and self.template.sites >= FEWEST_PACKED else "lanes"
+        return tuple(UPDATES[update].kernel.replace("ordered", ordered) for update in self.algorithm.updates)
+
+    @cached_property
+    def probe_every(self) -> int:
+        """Sweeps between the measurements that read every spin, which keeps them to a tenth of the time."""
+        if not {"packed", "lanes"} >= set(self.kernels):
+            return 2
+        return 16 if "packed" in self.kernels or self.template.sites > 2**14 else 8
+
+    def seats(self, rungs: int) -> int:
+        """How many temperatures a chain occupies at once."""
+        return rungs if self.algorithm.schedule == "parallel_tempering" else 1
+
+    def stretch(self, rungs: int) -> int:
+        """Sweeps of a chain for each that a rung is owed."""
+        return rungs if self.algorithm.schedule == "simulated_tempering" else 1
+
+    def batch(self, rungs: int) -> int:
+        """Chains to run side by side: enough to fill the lanes and to hide Python, few to stay in cache."""
+        walkers = self.seats(rungs) * self.replicas
+        count = max(1, min(256 // rungs, 8192 // (walkers * self.template.sites)))
+        if "lanes" in self.kernels and self.template.sites <= 2**22:
+            while -count * walkers % LANES > count * walkers / 10:
+                count += 1
+        return count
+
+
+@dataclass(frozen=True)
+class Chain:
+    """One seed of one model, at one temperature or over a ladder of them."""
+
+    model: Model
+    graph: str
+    label: str  # the algorithm, as the user named it
+    temperatures: tuple[float, ...]  # ascending
+    seed: int
+    recipe: Recipe = field(compare=False)
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of the parameter values. It seeds the generators, so no two chains share a stream."""
+        values = (*vars(self.model.parameters).values(), self.model.digest, self.graph, self.label)
+        return hashlib.blake2b(
+            repr((values, self.temperatures, self.seed)).encode(), digest_size=16
+        ).hexdigest()
+
+
+def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recipe:
+    """Two replicas give the overlap, and show when a frustrated chain is stuck."""
+    hard = frustrated(model)
+    paired = model.parameters.disordered or (hard and (automatic or model.graph is not None))
+    return Recipe(
+        variant(model, field=0.0), algorithm, 2 if paired or "houdayer" in algorithm.updates else 1, hard
+    )
+
+
+def frustrated(model: Model) -> bool:
+    """Whether models of this kind lack a state that satisfies every bond and field. Draws no disorder."""
+    parameters = model.parameters
+    if BONDS[parameters.bonds].signed or parameters.random_field:
+        return True
+    return _has_no_ground_state(variant(model, bonds="constant"))
+
+
+def variant(model: Model, **changes: object) -> Model:
+    """The first realisation of a model, with some keys changed."""
+    return model.with_parameters(replace(model.parameters, realisation=0, **changes))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=4)
+def _has_no_ground_state(model: Model) -> bool:
+    return Model(model.parameters, model.graph).ground_state is None  # on a copy, which frees its arrays

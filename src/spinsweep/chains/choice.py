@@ -1,0 +1,76 @@
+"""What `auto` means: fixed rules for the algorithm and the starting state, which time nothing."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from spinsweep.chains.algorithms import Algorithm
+from spinsweep.chains.chain import frustrated, recipe, variant
+from spinsweep.model.cells import CELLS
+from spinsweep.model.model import Model
+
+MOST_TEMPERED = 1024  # sites of a clean lattice; the ladder that a larger one needs costs more than it gains
+_METROPOLIS, _WOLFF, _SWENDSEN_WANG, _TEMPERING, _MIXED = map(
+    Algorithm.parse, ("metropolis", "wolff", "swendsen_wang", "parallel_tempering", "metropolis+wolff")
+)
+
+
+def best_algorithms(model: Model, temperatures: tuple[float, ...]) -> list[Algorithm]:
+    """For each temperature, the algorithm that gives the most independent samples a second."""
+    parameters, lattice = model.parameters, model.geometry
+    clean = lattice is not None and not parameters.disordered
+    if frustrated(model):
+        if clean and model.sites > MOST_TEMPERED:
+            return [_MIXED if "antiperiodic" in parameters.boundary else _METROPOLIS] * len(temperatures)
+        molten = 1.5 * melting_point(variant(model, field=0.0))
+        return [_METROPOLIS if temperature > molten else _TEMPERING for temperature in temperatures]
+    cluster = _WOLFF if clean and not model.field else _SWENDSEN_WANG
+    packed = recipe(model, _METROPOLIS).kernels == ("packed",) and not (parameters.j2 or parameters.j3)
+    return [_METROPOLIS if packed and _relaxes_locally(model, t) else cluster for t in temperatures]
+
+
+def _relaxes_locally(model: Model, temperature: float) -> bool:
+    """Whether correlations are so short that packed Metropolis, thirty times faster, beats clusters."""
+    cell, coupling = CELLS[model.parameters.lattice], abs(model.parameters.coupling)
+    if cell.dimension == 1:
+        return temperature > 1.5 * coupling
+    distance = temperature / (cell.critical_temperature * coupling) - 1
+    window = 0.1 if cell.dimension == 2 else 0.04
+    if distance > window or abs(model.field) > 0.1 * coupling:
+        return distance > window or abs(model.field) * model.sites > 20 * temperature
+    # In order, a field must be absent or decisive: single flips cannot weigh the two directions.
+    return distance < -window and (not model.field or abs(model.field) * model.sites > 40 * temperature)
+
+
+def start_state(model: Model, start: str) -> np.ndarray | None:
+    """The spins to start from, or None for random ones."""
+    if start == "random":
+        return None
+    if model.ground_state is not None:
+        return model.ground_state
+    if start == "auto" and (model.geometry is None or model.parameters.disordered):
+        return None
+    spins, energy = _most_ordered(model)
+    return spins if start == "ordered" or energy < 0 else None
+
+
+def _most_ordered(model: Model) -> tuple[np.ndarray, float]:
+    """The uniform or staggered state of lowest energy, and that energy."""
+    states = np.array(
+        [np.full(model.sites, -1 if model.field < 0 else 1, np.int8), *model.staggered_patterns]
+    )
+    energies = model.energy(states) - model.offset
+    return states[energies.argmin()], energies.min()
+
+
+@lru_cache(maxsize=4)
+def melting_point(model: Model) -> float:
+    """A temperature at which neither glassy nor ordinary order survives.
+
+    These are the mean-field transitions, lowered for few neighbours to a little above the true ones.
+    """
+    neighbours = max(2 * np.count_nonzero(model.couplings) / model.sites, 1.0)
+    glassy = math.sqrt(2 * (model.couplings**2).sum() / model.sites) * max(0.6, 1.1 - 3 / neighbours)
+    ordered = -2 * _most_ordered(model)[1] / model.sites * (1.05 - 1.6 / max(neighbours, 3))
+    return max(glassy, ordered)

@@ -1,0 +1,201 @@
+"""Binds updates to walkers: builds each kernel's tables, and converts spins between their layouts."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from spinsweep.chains.algorithms import UPDATES
+from spinsweep.chains.chain import LANES, Recipe
+from spinsweep.kernels import clusters, graph, rules
+from spinsweep.kernels.houdayer import Houdayer
+from spinsweep.kernels.lanes import LaneMeasure, Lanes, LaneSweep, Terms, by_lane, lanes
+from spinsweep.kernels.packed import DIGITS, Bits, PackedMeasure, PackedSweep
+from spinsweep.kernels.program import Program, Step
+from spinsweep.kernels.simd import static
+from spinsweep.kernels.stencil import Packing
+from spinsweep.kernels.swendsen_wang import SwendsenWang
+from spinsweep.kernels.walkers import Load, Seats, Unload, Walkers, aligned
+from spinsweep.kernels.wolff import wolff
+from spinsweep.model.model import Model
+
+FEWEST_FOR_LANES = 4  # walkers; fewer run faster one at a time
+
+
+class Tables:
+    """What depends only on the shape of a model, built when first needed."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @cached_property
+    def packing(self) -> Packing:
+        assert self.model.geometry is not None
+        return Packing(self.model.geometry)
+
+    @cached_property
+    def neighbours(self) -> graph.Neighbours:
+        return graph.neighbours(self.model.sites, self.model.edges)
+
+    @cached_property
+    def bonds(self) -> graph.Neighbours:
+        return graph.neighbours(self.model.sites, self.model.edges, both_ways=False)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return graph.colour_order(self.neighbours)
+
+    @cached_property
+    def strips(self) -> clusters.Strips:
+        return clusters.strips(self.model.sites, self.model.edges)
+
+
+_tables = lru_cache(maxsize=2)(Tables)
+
+
+class Engine:
+    """`steps` make one sweep of a recipe's updates, and leave every walker's energy and magnetisation."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        models: Sequence[Model],
+        walkers: Walkers,
+        seats: Seats,
+        tuning: np.ndarray,
+        cluster_history: np.ndarray,
+        counting: bool = False,
+    ) -> None:
+        """`walkers.model` indexes `models`. With `counting`, the packed kernel counts accepted flips too."""
+        self.recipe, self.models, self.walkers, self.seats = recipe, models, walkers, seats
+        self._tuning, self._cluster_history, self._counting = tuning, cluster_history, counting
+        self.tables = _tables(recipe.template)
+        self._lanes: dict[int, Lanes] = {}
+        self._width = LANES if len(walkers.spins) >= FEWEST_FOR_LANES else 1
+        names = zip(recipe.kernels, recipe.algorithm.updates, strict=True)
+        updates = [getattr(self, f"_{kernel}_update")(UPDATES[name].rule) for kernel, name in names]
+
+        self.steps: list[Step] = []
+        self._home = self._layout_of(updates[0])
+        self._current = [self._home]
+        for update in updates:
+            self._append(update)
+            self._current = [self._layout_of(update)]
+        self.measure = self._measure(self._current[0])
+        self._append(self.measure)
+        self._require(self._home)
+        if self._home is not walkers:
+            Program([Load(walkers, self._home)]).run()
+
+    @property
+    def layout(self) -> Any:
+        """A layout that holds the current spins after `steps`."""
+        return self.walkers if self._holds(self.walkers) else self._home
+
+    def unload(self, every: int = 1) -> list[Step]:
+        """Steps that bring `walkers.spins` up to date after `steps`, once in `every` sweeps."""
+        return (
+            [] if self._holds(self.walkers) else [Unload(self.walkers, self._current[0], self.seats, every)]
+        )
+
+    def _layout_of(self, step: Step) -> Any:
+        return getattr(step, "layout", self.walkers)
+
+    def _holds(self, layout: Any) -> bool:
+        return any(layout is current for current in self._current)
+
+    def _require(self, layout: Any) -> None:
+        if not self._holds(layout):
+            self.steps += self.unload()
+            self.steps += [] if layout is self.walkers else [Load(self.walkers, layout)]
+            self._current += [self.walkers, layout]
+
+    def _append(self, step: Step) -> None:
+        self._require(self._layout_of(step))
+        self.steps.append(step)
+
+    @cached_property
+    def _bits(self) -> Bits:
+        packing = self.tables.packing
+        words = aligned((len(self.walkers.spins), packing.words), np.uint64)
+        return Bits(words, packing.lines, packing.lattice.shape[-1])
+
+    def _lanes_of(self, width: int) -> Lanes:
+        if width not in self._lanes:
+            self._lanes[width] = lanes(len(self.walkers.spins), self.walkers.sites, width)
+        return self._lanes[width]
+
+    @cached_property
+    def _couplings(self) -> np.ndarray:
+        return np.array([model.couplings for model in self.models])
+
+    @cached_property
+    def _fields(self) -> np.ndarray:
+        return np.array(
+            [() if model.site_fields is None else model.site_fields for model in self.models], float
+        )
+
+    def _terms(self, lists: graph.Neighbours, width: int, dtype: type) -> Terms:
+        tables = (
+            by_lane(table, self.walkers.model, width, dtype)
+            for table in (self._couplings[:, lists.edge], self._fields)
+        )
+        return Terms(lists.start, lists.site, *tables, static(len(self.models) > 1))  # type: ignore[call-arg]
+
+    def _measure(self, layout: Any) -> Step:
+        if self.recipe.packable and not isinstance(layout, Lanes):
+            packing = self.tables.packing
+            return PackedMeasure(self.walkers, self._bits, packing.measure, packing.coupling, packing.bonds)
+        layout = layout if isinstance(layout, Lanes) else self._lanes_of(self._width)
+        offsets = np.array([model.offset for model in self.models])
+        return LaneMeasure(
+            self.walkers, layout, self._terms(self.tables.bonds, len(layout.width), np.float64), offsets
+        )
+
+    def _packed_update(self, rule: str) -> Step:
+        packing, count = self.tables.packing, len(self.walkers.spins)
+        in_field = self._counting or bool(self.walkers.field.any())
+        directions = len(packing.update.directions)
+        # Without a field, Metropolis is alike wherever half of the bonds or more are unsatisfied.
+        levels = 1 + (directions if in_field or rule == "heat_bath" else (directions + 1) // 2)
+        sizes = levels, 1 + packing.has_edges, 1 + in_field
+        classes = int(np.prod(sizes))
+        return PackedSweep(
+            *(self.walkers, self._bits, packing.update, packing.coupling, rules.NAMES[rule]),
+            *map(static, (*sizes, classes)),
+            digits=np.zeros((count, DIGITS, classes), np.uint64),
+            tabulated=np.zeros((count, 2)),
+            counting=self._counting,
+        )
+
+    def _lanes_update(self, rule: str) -> Step:
+        terms = self._terms(self.tables.neighbours, self._width, np.float32)
+        return LaneSweep(
+            self.walkers, self._lanes_of(self._width), terms, self.tables.order, rules.NAMES[rule]
+        )
+
+    def _random_site_update(self, rule: str) -> Step:
+        terms = self._terms(self.tables.neighbours, 1, np.float32)
+        return LaneSweep(self.walkers, self._lanes_of(1), terms, np.zeros(0, np.uint32), rules.NAMES[rule])
+
+    @cached_property
+    def _forest(self) -> clusters.Forest:
+        return clusters.forest(self.walkers.sites, self.tables.strips, self._couplings)
+
+    def _swendsen_wang_update(self, _: str) -> Step:
+        return SwendsenWang(self.walkers, self._forest, self._fields, np.zeros(self.walkers.sites))
+
+    def _houdayer_update(self, _: str) -> Step:
+        return Houdayer(self.walkers, self.seats, self._forest)
+
+    def _wolff_update(self, _: str) -> Step:
+        return wolff(
+            self.walkers,
+            self.seats,
+            self.tables.neighbours,
+            self._couplings,
+            self._fields,
+            self._tuning,
+            self._cluster_history,
+        )

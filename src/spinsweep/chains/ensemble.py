@@ -1,0 +1,132 @@
+"""Chains of one recipe, bound into a program that updates, measures and tempers them side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spinsweep.chains.chain import Chain
+from spinsweep.chains.engine import Engine
+from spinsweep.chains.state import State
+from spinsweep.kernels.probe import Probe, Profile, Waves
+from spinsweep.kernels.program import Program, Step
+from spinsweep.kernels.tally import Lowest, Record, Tally
+from spinsweep.kernels.tempering import Exchange, Ladders, Wander
+from spinsweep.kernels.walkers import Seats, Walkers
+from spinsweep.model.model import Model
+
+
+def _flat(array: np.ndarray) -> np.ndarray:
+    """A view with the first two axes as one."""
+    return array.reshape(array.shape[0] * array.shape[1], *array.shape[2:])
+
+
+class Ensemble:
+    """The kernels work in place on `state`, which is whole again after `sync`."""
+
+    def __init__(self, chains: Sequence[Chain], state: State, counting: bool = False) -> None:
+        self.state, self.recipe = state, chains[0].recipe
+        (count, rungs), each = state.ladder.shape, state.spins.shape[1]
+        self._first_rung, self._first_walker = (
+            np.arange(count)[:, None] * rungs,
+            np.arange(count)[:, None, None] * each,
+        )
+        # Chains of one recipe have the same couplings unless they are different realisations.
+        models = {chain.model.parameters.realisation: chain.model for chain in chains}
+        number = {realisation: k for k, realisation in enumerate(models)}
+        self.seats = Seats(
+            _flat(state.seated + self._first_walker), _flat(state.rung + self._first_rung), _flat(state.age)
+        )
+        self.walkers = Walkers(
+            spins=_flat(state.spins),
+            generators=_flat(state.generators),
+            model=np.repeat([number[chain.model.parameters.realisation] for chain in chains], each),
+            temperature=np.zeros(count * each),
+            field=np.repeat([chain.model.field for chain in chains], each),
+            energy=np.zeros(count * each),
+            magnetisation=np.zeros(count * each),
+            moves=np.zeros((count * each, 2), np.int64),
+            sites=self.recipe.template.sites,
+        )
+        self.reseat()
+        tuning, history = _flat(state.tuning), _flat(state.cluster_history)
+        self.engine = Engine(
+            self.recipe, list(models.values()), self.walkers, self.seats, tuning, history, counting
+        )
+        self._unload = Program(self.engine.unload())
+
+    def program(self) -> Program:
+        """One sweep of the chains, with every measurement."""
+        state, walkers, seats = self.state, self.walkers, self.seats
+        tally = Tally(_flat(state.counts), _flat(state.blocks), _flat(state.levels))
+        lowest = [self.lowest()] if self.recipe.frustrated else []
+        probes = [*self.engine.unload(self.recipe.probe_every), *self._probes()]
+        return Program(
+            [*self.engine.steps, *lowest, Record(walkers, seats, tally), *probes, *self.tempering()]
+        )
+
+    def sync(self) -> None:
+        self._unload.run()
+        self.state.rung[:] = self.seats.rung.reshape(self.state.rung.shape) - self._first_rung
+        self.state.seated[:] = self.seats.walkers.reshape(self.state.seated.shape) - self._first_walker
+
+    def reseat(self) -> None:
+        """Take up the rungs that `state` now names."""
+        self.seats.rung[:] = _flat(self.state.rung + self._first_rung)
+        self.walkers.temperature[self.seats.walkers] = self.state.ladder.ravel()[self.seats.rung, None]
+
+    def lowest(self) -> Step:
+        energy, spins = _flat(self.state.lowest_energy), _flat(self.state.lowest_spins)
+        return Lowest(self.walkers, self.engine.layout, self.seats, energy, spins)
+
+    def tempering(self) -> list[Step]:
+        state, schedule = self.state, self.recipe.algorithm.schedule
+        moving = (
+            self.walkers,
+            self.seats,
+            Ladders(state.ladder, state.swaps, _flat(state.heading), state.trips),
+        )
+        if schedule == "simulated_tempering":
+            return [Wander(*moving, state.direction, _flat(state.tuning), _flat(state.mean_energies))]
+        return [Exchange(*moving)] if schedule == "parallel_tempering" else []
+
+    def _probes(self) -> list[Step]:
+        state, model = self.state, self.recipe.template
+        common, product = (self.walkers, self.seats, self.recipe.probe_every), np.zeros(model.sites, np.int8)
+        probe = Probe(
+            *common,
+            tally=Tally(_flat(state.probe_counts), _flat(state.probe_blocks), _flat(state.probe_levels)),
+            waves=waves(model),
+            patterns=np.array(model.staggered_patterns),
+            orders_staggered=bool(model.orders_staggered),
+            edges=model.edges.astype(np.uint32, order="C")
+            if self.recipe.replicas == 2
+            else np.zeros((0, 2), np.uint32),
+            product=product,
+            series=_flat(state.series),
+            histogram=_flat(state.histogram),
+        )
+        if not (state.site_sums.size or state.pair_sums.size):
+            return [probe]
+        side, periodic = model.parameters.shape[0], model.parameters.boundaries[0] == "periodic"
+        sums = _flat(state.site_sums), _flat(state.pair_sums)
+        return [probe, Profile(*common, *sums, probe.waves.basis, side, periodic, product)]
+
+
+def wave_axes(model: Model) -> int:
+    """How many leading axes are periodic and alike, so that their correlation lengths can be pooled."""
+    if (lattice := model.geometry) is None:
+        return 0
+    alike = [
+        side == lattice.shape[0] and edge == "periodic"
+        for side, edge in zip(lattice.shape, lattice.boundary, strict=True)
+    ]
+    axes = [*alike, False].index(False)
+    return min(axes, 1) if model.parameters.anisotropy != 1 else axes
+
+
+def waves(model: Model) -> Waves:
+    basis, side = (model.geometry.basis, model.geometry.shape[0]) if model.geometry else (1, 1)
+    angle = 2 * np.pi * np.arange(side) / side
+    # Rounded, so that machines whose cosines differ in the last bit still agree.
+    phases = np.stack([np.cos(angle), np.sin(angle)], 1).astype(np.float32).astype(float)
+    return Waves(basis, wave_axes(model), phases, np.zeros((2, model.sites // basis // side), np.int32))

@@ -1,0 +1,34 @@
+"""Houdayer's move, which exchanges clusters of spins between two replicas at no cost in energy."""
+
+from typing import NamedTuple
+
+from spinsweep.kernels import clusters
+from spinsweep.kernels.clusters import STRIP, Forest
+from spinsweep.kernels.simd import load, row
+from spinsweep.kernels.walkers import Seats, Walkers
+
+
+class Houdayer(NamedTuple):
+    """Exchange, with probability 1/2, each connected set of sites at which the replicas differ."""
+
+    walkers: Walkers
+    seats: Seats
+    trees: Forest
+
+    def run(self) -> None:
+        walkers, trees, sites = self.walkers, self.trees, self.walkers.sites
+        for seat in range(len(self.seats.walkers)):
+            w = self.seats.walkers[seat, 0]
+            a, b = row(walkers.spins, w), row(walkers.spins, self.seats.walkers[seat, 1])
+            couplings, coins = row(trees.couplings, walkers.model[w]), row(trees.coins, 0)
+            clusters.plant(trees, sites)
+            for strip in range(len(trees.ends)):
+                j, i = trees.ends[strip, 0], trees.ends[strip, 1]
+                differ = (load(a, j, STRIP) != load(b, j, STRIP)) & (load(a, i, STRIP) != load(b, i, STRIP))
+                clusters.join(trees, strip, differ & (load(couplings, 16 * strip, STRIP) != 0))
+            clusters.finish(trees)
+            clusters.toss(trees, sites, row(walkers.generators, w))
+            for i in range(sites):
+                exchanged = (a[i] ^ b[i]) & (coins[i] >> 7)
+                a[i] ^= exchanged
+                b[i] ^= exchanged

@@ -1,0 +1,175 @@
+"""Single-spin updates on any graph, with one walker in each lane of a vector.
+
+Lanes may differ in temperature, field and couplings, and each has its own generator. A walker does
+the same arithmetic at any width, so its result does not depend on its companions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spinsweep.kernels import rng
+from spinsweep.kernels.jit import inline
+from spinsweep.kernels.rules import exp2, happens, probability, slope
+from spinsweep.kernels.simd import (
+    Pointer,
+    Static,
+    Vector,
+    ahead,
+    convert,
+    fma,
+    load,
+    row,
+    scratch,
+    splat,
+    static,
+    store,
+    total,
+    where,
+)
+from spinsweep.kernels.walkers import Walkers, aligned
+
+_FOUR = static(4)
+
+
+class Lanes(NamedTuple):
+    spins: np.ndarray  # float32 (group, site, lane)
+    width: Static
+
+    def read(self, walker: int, out: Pointer) -> None:
+        n = len(self.width)
+        spins = ahead(row(self.spins, walker // n), walker % n, np.float32)
+        for i in range(self.spins.shape[1]):
+            out[i] = np.int8(spins[i * n])
+
+    def write(self, walker: int, source: Pointer) -> None:
+        n = len(self.width)
+        spins = ahead(row(self.spins, walker // n), walker % n, np.float32)
+        for i in range(self.spins.shape[1]):
+            spins[i * n] = source[i]
+
+
+def lanes(walkers: int, sites: int, width: int) -> Lanes:
+    return Lanes(aligned((-(-walkers // width), sites, width), np.float32), static(width))
+
+
+class Terms(NamedTuple):
+    """The couplings and site fields, in neighbour lists."""
+
+    start: np.ndarray
+    neighbour: np.ndarray
+    couplings: np.ndarray  # (group, bond, lane); (1, bond, 1) when all walkers share them
+    fields: np.ndarray  # likewise by site; empty when there are none
+    varied: Static  # 1 when lanes differ
+
+
+def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> np.ndarray:
+    """Lay out the rows of `table` for the walkers that use them."""
+    if len(table) == 1:
+        return table.astype(dtype).reshape(1, -1, 1)
+    users = np.resize(model, (-(-len(model) // width), width))
+    out = aligned((len(users), table.shape[1], width), dtype)
+    for group, members in zip(out, users, strict=True):
+        group[:] = table[members].T
+    return out
+
+
+@inline
+def _term(table: np.ndarray, varied: Static, group: int, k: int, width: Static) -> Vector:
+    if len(varied):
+        return load(row(table, group), k * len(width), width)
+    return splat(row(table, 0)[k], width)
+
+
+@inline
+def _members(walkers: Walkers, group: int, width: Static) -> tuple[int, int]:
+    """The first walker of a group, and how many of its lanes are in use."""
+    first = group * len(width)
+    return first, min(len(width), len(walkers.spins) - first)
+
+
+class LaneSweep(NamedTuple):
+    """Try to flip each site of `order` in turn or, if it is empty, as many sites drawn at random."""
+
+    walkers: Walkers
+    layout: Lanes
+    terms: Terms
+    order: np.ndarray
+    rule: int
+
+    def run(self) -> None:
+        walkers, width = self.walkers, self.layout.width
+        n, streams, given = len(width), scratch(np.uint32, _FOUR, width), scratch(np.float32, _FOUR, width)
+        for group in range(len(self.layout.spins)):
+            first, used = _members(walkers, group, width)
+            for lane in range(n):
+                walker = first + min(lane, used - 1)
+                stream = ahead(row(walkers.generators, walker), rng.NARROW, np.uint32)
+                for k in range(4):
+                    streams[k * n + lane] = stream[k]
+                given[lane], given[n + lane] = slope(walkers.temperature[walker]), walkers.field[walker]
+            attempts = len(self.order) or rng.about(walkers.sites, row(walkers.generators, first))
+            store(given, 2 * n, convert(_flip_sites(self, group, attempts, streams, given), np.float32))
+            for lane in range(used):
+                stream = ahead(row(walkers.generators, first + lane), rng.NARROW, np.uint32)
+                for k in range(4):
+                    stream[k] = streams[k * n + lane]
+                walkers.moves[first + lane, 0] += given[2 * n + lane]
+                walkers.moves[first + lane, 1] += attempts
+
+
+@inline
+def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, given: Pointer) -> Vector:
+    terms, width = self.terms, self.layout.width
+    n, spins, order = len(width), row(self.layout.spins, group), row(self.order, 0)
+    start, neighbour = row(terms.start, 0), row(terms.neighbour, 0)
+    state, flips = rng.restore(streams, width), splat(np.int32(0), width)
+    for attempt in range(attempts):
+        if n == 1 and len(self.order) == 0:
+            bits, state = rng.draw(state, rng.SFC32)
+            i = np.int64(total(bits)) * self.walkers.sites >> 32
+        else:
+            i = np.int64(order[attempt])
+        field = load(given, n, width)
+        if terms.fields.size:
+            field += _term(terms.fields, terms.varied, group, i, width)
+        for k in range(np.int64(start[i]), np.int64(start[i + 1])):
+            coupling = _term(terms.couplings, terms.varied, group, k, width)
+            field = fma(load(spins, neighbour[k] * n, width), coupling, field)
+        spin = load(spins, i * n, width)
+        bits, state = rng.draw(state, rng.SFC32)
+        flip = happens(probability(self.rule, exp2(spin * load(given, 0, width) * field)), bits)
+        store(spins, i * n, where(flip, spin * -1.0, spin))
+        flips = where(flip, flips + 1, flips)
+    rng.save(streams, width, state)
+    return flips
+
+
+class LaneMeasure(NamedTuple):
+    """Energy and magnetisation in float64, from terms that list each bond once."""
+
+    walkers: Walkers
+    layout: Lanes
+    terms: Terms
+    offset: np.ndarray  # each model's constant energy
+
+    def run(self) -> None:
+        walkers, terms, width = self.walkers, self.terms, self.layout.width
+        n, sums = len(width), scratch(np.float64, _FOUR, width)
+        start, neighbour = row(terms.start, 0), row(terms.neighbour, 0)
+        for group in range(len(self.layout.spins)):
+            spins = row(self.layout.spins, group)
+            binding = moment = zero = splat(0.0, width)
+            for i in range(walkers.sites):
+                field = _term(terms.fields, terms.varied, group, i, width) if terms.fields.size else zero
+                for k in range(np.int64(start[i]), np.int64(start[i + 1])):
+                    other = convert(load(spins, neighbour[k] * n, width), np.float64)
+                    field = fma(other, _term(terms.couplings, terms.varied, group, k, width), field)
+                spin = convert(load(spins, i * n, width), np.float64)
+                binding, moment = fma(spin, field, binding), moment + spin
+            store(sums, 0, binding)
+            store(sums, n, moment)
+            first, used = _members(walkers, group, width)
+            for w in range(first, first + used):
+                walkers.magnetisation[w] = m = sums[n + w - first]
+                walkers.energy[w] = self.offset[walkers.model[w]] - sums[w - first] - walkers.field[w] * m

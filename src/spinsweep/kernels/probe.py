@@ -1,0 +1,182 @@
+"""Measurements that read every spin, and so are taken only every few sweeps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from spinsweep.kernels.jit import inline
+from spinsweep.kernels.simd import Pointer, ahead, row, scratch, static
+from spinsweep.kernels.tally import Tally, add, bin_pairs
+from spinsweep.kernels.walkers import Seats, Walkers, due
+
+PROBES = ("staggered", "staggered2", "staggered4", "order2", "wave2", "q2", "q4", "q_wave2", "q_link")
+SERIES = ("series_e", "series_m", "series_staggered", "series_wave2")
+_PROBES, _ONE = static(len(PROBES)), static(1)
+
+
+class Waves(NamedTuple):
+    """What the Fourier transform at the smallest wave vector needs."""
+
+    basis: int
+    axes: int  # how many leading axes are alike and periodic; 0 for none
+    phases: np.ndarray  # (position, 2): cos and sin
+    folded: np.ndarray  # int32: room for sums over an axis, twice
+
+
+@inline
+def _fold(waves: Waves, source: Pointer, layers: int, inner: int, out: Pointer) -> float:
+    """Sum `source`, of shape (layers, side, inner), into `out`; return the power along its side."""
+    side, real, imaginary = len(waves.phases), 0.0, 0.0
+    for k in range(inner):
+        out[k] = 0
+    for layer in range(layers):
+        for x in range(side):
+            at, height = (layer * side + x) * inner, np.int32(0)
+            for k in range(inner):
+                height = np.int32(height + source[at + k])
+                out[k] += source[at + k]
+            real, imaginary = real + height * waves.phases[x, 0], imaginary + height * waves.phases[x, 1]
+    return real * real + imaginary * imaginary
+
+
+@inline
+def _wave(waves: Waves, values: Pointer, sites: int) -> float:
+    """|sum of values exp(2 pi i x / L)|^2 / N^2, averaged over the axes."""
+    if waves.axes == 0:
+        return 0.0
+    inner = sites // waves.basis // len(waves.phases)
+    power = _fold(waves, values, waves.basis, inner, row(waves.folded, 0))
+    for axis in range(1, waves.axes):
+        inner //= len(waves.phases)
+        power += _fold(waves, row(waves.folded, ~axis & 1), 1, inner, row(waves.folded, axis & 1))
+    return power / waves.axes / sites / sites
+
+
+@inline
+def _multiply(a: Pointer, b: Pointer, out: Pointer, sites: int) -> float:
+    """The product of two rows of spins; returns its mean."""
+    total = np.int32(0)
+    for i in range(sites):
+        out[i] = a[i] ^ b[i] | 1
+        total = np.int32(total + out[i])
+    return total / sites
+
+
+class Probe(NamedTuple):
+    """Tally `PROBES`, and keep a series that is thinned by half whenever it is full."""
+
+    walkers: Walkers
+    seats: Seats
+    every: int
+    tally: Tally
+    waves: Waves
+    patterns: np.ndarray  # int8 (pattern, site) of staggered order
+    orders_staggered: bool
+    edges: np.ndarray  # uint32 (edge, 2), for the link overlap
+    product: np.ndarray  # room for a row of spins
+    series: np.ndarray  # (rung, sample, column)
+    histogram: np.ndarray  # (rung, bin) of the overlap
+
+    def run(self) -> None:
+        seats, values = self.seats, scratch(np.float64, _PROBES, _ONE)
+        replicas = seats.walkers.shape[1]
+        for seat in range(len(seats.walkers)):
+            if not due(seats, seat, self.every):
+                continue
+            rung = seats.rung[seat]
+            for c in range(len(_PROBES)):
+                values[c] = 0.0
+            for replica in range(replicas):
+                _order(self, seats.walkers[seat, replica], rung if replica == 0 else -1, 1 / replicas, values)
+            if replicas == 2:
+                _overlap(self, seats.walkers[seat, 0], seats.walkers[seat, 1], rung, values)
+            bin_pairs(self.tally, rung, values[0] if self.orders_staggered else 0.0, values[5])
+            add(self.tally, rung, values, _PROBES)
+
+
+@inline
+def _order(self: Probe, w: int, rung: int, share: float, values: Pointer) -> None:
+    sites, spins, product = self.walkers.sites, row(self.walkers.spins, w), row(self.product, 0)
+    m, square, wave = self.walkers.magnetisation[w] / sites, 0.0, 0.0
+    for k in range(len(self.patterns)):
+        square += _multiply(spins, row(self.patterns, k), product, sites) ** 2
+        wave += _wave(self.waves, product, sites) if self.orders_staggered else 0.0
+    if not self.orders_staggered:
+        wave = _wave(self.waves, spins, sites)
+    moments = (math.sqrt(square), square, square * square, square if self.orders_staggered else m * m, wave)
+    for c in range(5):
+        values[c] += share * moments[c]
+    if rung >= 0:
+        _keep(self, rung, (self.walkers.energy[w] / sites, m, moments[0], wave))
+
+
+@inline
+def _keep(self: Probe, rung: int, sample: tuple[float, float, float, float]) -> None:
+    count, size, series = self.tally.counts[rung, 0], self.series.shape[1], row(self.series, rung)
+    thinning = 0
+    while count >> thinning >= size:
+        thinning += 1
+    if thinning and count == size << (thinning - 1):
+        for k in range(2 * size):
+            series[k] = series[2 * k - (k & 3)]
+    if count & ((1 << thinning) - 1) == 0:
+        for c in range(4):
+            series[4 * (count >> thinning) + c] = sample[c]
+
+
+@inline
+def _overlap(self: Probe, a: int, b: int, rung: int, values: Pointer) -> None:
+    sites, product, edges = self.walkers.sites, row(self.product, 0), row(self.edges, 0)
+    q = _multiply(row(self.walkers.spins, a), row(self.walkers.spins, b), product, sites)
+    links = 0
+    for k in range(len(self.edges)):
+        links += product[edges[2 * k]] * product[edges[2 * k + 1]]
+    values[5], values[6], values[7] = q * q, (q * q) ** 2, _wave(self.waves, product, sites)
+    values[8] = links / max(len(self.edges), 1)
+    self.histogram[rung, round((q + 1) / 2 * (self.histogram.shape[1] - 1))] += 1
+
+
+class Profile(NamedTuple):
+    """Sum each site's spin, and the products of spins at each distance along the first axis."""
+
+    walkers: Walkers
+    seats: Seats
+    every: int
+    site_sums: np.ndarray  # (rung, site); no columns when not wanted
+    pair_sums: np.ndarray  # (rung, distance) of means over pairs; likewise
+    basis: int
+    side: int
+    periodic: bool
+    product: np.ndarray
+
+    def run(self) -> None:
+        for seat in range(len(self.seats.walkers)):
+            if due(self.seats, seat, self.every):
+                for replica in range(self.seats.walkers.shape[1]):
+                    spins, rung = (
+                        row(self.walkers.spins, self.seats.walkers[seat, replica]),
+                        self.seats.rung[seat],
+                    )
+                    sums = row(self.site_sums, rung)
+                    for i in range(self.site_sums.shape[1]):
+                        sums[i] += spins[i]
+                    for distance in range(self.pair_sums.shape[1]):
+                        self.pair_sums[rung, distance] += _correlation(self, spins, distance)
+
+
+@inline
+def _correlation(self: Profile, spins: Pointer, distance: int) -> float:
+    cells, product, mean = self.walkers.sites // self.basis, row(self.product, 0), 0.0
+    shift = distance * (cells // self.side)
+    for b in range(self.basis):
+        layer = ahead(spins, b * cells, np.int8)
+        inside = _multiply(layer, ahead(layer, shift, np.int8), product, cells - shift)
+        if self.periodic and shift:
+            inside += (
+                (_multiply(layer, ahead(layer, cells - shift, np.int8), product, shift) - inside)
+                * shift
+                / cells
+            )
+        mean += inside / self.basis
+    return mean

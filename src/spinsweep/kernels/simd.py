@@ -1,0 +1,230 @@
+"""Vectors and pointers for numba, lowered to portable LLVM IR.
+
+A vector's width is part of the source, not of the machine, so every CPU gives the same results.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector = Any
+Pointer = Any
+Static = tuple[int, ...]
+Typed = tuple[Any, Callable[..., Any]]
+
+
+def static(number: int) -> Static:
+    """A number that is known at compile time. Kernels read it with `len`."""
+    return (0,) * number
+
+
+class Vec(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Vec({dtype}x{count})")
+
+
+@register_model(Vec)
+class _VecModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vec: Vec) -> None:
+        element = ir.IntType(1) if vec.dtype == types.boolean else manager.lookup(vec.dtype).get_value_type()
+        super().__init__(manager, vec, ir.VectorType(element, vec.count))
+
+
+def _spread(context: Any, builder: Any, value: Any, source: Any, vec: Vec) -> Any:
+    if isinstance(source, Vec):
+        return value
+    empty, index = context.get_value_type(vec)(ir.Undefined), ir.IntType(32)
+    first = builder.insert_element(empty, context.cast(builder, value, source, vec.dtype), index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, vec.count)(None))
+
+
+def _call(builder: Any, name: str, vec: Vec, result: Any, *args: Any) -> Any:
+    suffix = f"v{vec.count}{'f' if vec.dtype in types.real_domain else 'i'}{vec.dtype.bitwidth}"
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), args)
+
+
+def _operator(symbol: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    """Define `symbol` between two vectors, or between a vector and a number."""
+
+    @type_callable(symbol)
+    def _type(_: Any) -> Any:
+        def result(x: Any, y: Any) -> Vec | None:
+            vec = x if isinstance(x, Vec) else y
+            if not isinstance(vec, Vec) or (isinstance(y, Vec) and y != vec):
+                return None
+            return Vec(types.boolean, vec.count) if compares else vec
+
+        return result
+
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        vec = next(kind for kind in sig.args if isinstance(kind, Vec))
+        x, y = (_spread(context, builder, *pair, vec) for pair in zip(args, sig.args, strict=True))
+        return emit(builder, vec.dtype in types.real_domain, x, y)
+
+    for pair in ((Vec, Vec), (Vec, types.Number), (types.Number, Vec)):
+        lower_builtin(symbol, *pair)(lower)
+
+
+def _arithmetic(name: str, integer: str, real: str = "") -> None:
+    for symbol in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
+        _operator(symbol, lambda b, is_real, x, y: getattr(b, real if is_real else integer)(x, y))
+
+
+def _comparison(symbol: Any, sign: str) -> None:
+    _operator(symbol, lambda b, real, x, y: (b.fcmp_ordered if real else b.icmp_signed)(sign, x, y), True)
+
+
+_arithmetic("add", "add", "fadd")
+_arithmetic("sub", "sub", "fsub")
+_arithmetic("mul", "mul", "fmul")
+_arithmetic("truediv", "", "fdiv")
+_arithmetic("and", "and_")
+_arithmetic("or", "or_")
+_arithmetic("xor", "xor")
+_arithmetic("lshift", "shl")
+_arithmetic("rshift", "lshr")
+_comparison(operator.lt, "<")
+_comparison(operator.gt, ">")
+_comparison(operator.eq, "==")
+_comparison(operator.ne, "!=")
+_operator(min, lambda b, _, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+_operator(max, lambda b, _, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+
+
+@intrinsic
+def row(_: Any, array: Any, index: Any) -> Typed:
+    """A pointer to `array[index]`. Indexing a pointer skips the test for negative indices."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        parts = context.make_array(array)(context, builder, args[0])
+        return cgutils.pointer_add(
+            builder, parts.data, builder.mul(args[1], builder.extract_value(parts.strides, 0))
+        )
+
+    return types.CPointer(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def ahead(_: Any, pointer: Any, count: Any, dtype: Any) -> Typed:
+    """The address `count` items past `pointer`, as a pointer to `dtype`."""
+    result = types.CPointer(dtype.instance_type)
+    return result(pointer, types.intp, dtype), lambda c, b, s, v: b.bitcast(
+        b.gep(v[0], [v[1]]), c.get_value_type(result)
+    )
+
+
+@intrinsic
+def scratch(_: Any, dtype: Any, count: Any, width: Any) -> Typed:
+    """Room on the stack for `count` vectors. With constant indices it ends up in registers."""
+    result = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        vector = context.get_value_type(Vec(result.dtype, len(width)))
+        with builder.goto_entry_block():
+            return builder.bitcast(
+                builder.alloca(ir.ArrayType(vector, len(count))), context.get_value_type(result)
+            )
+
+    return result(dtype, count, width), emit
+
+
+def _address(context: Any, builder: Any, pointer: Any, index: Any, vec: Vec) -> Any:
+    return builder.bitcast(builder.gep(pointer, [index]), context.get_value_type(vec).as_pointer())
+
+
+@intrinsic
+def load(_: Any, pointer: Any, index: Any, width: Any) -> Typed:
+    vec = Vec(pointer.dtype, len(width))
+    return vec(pointer, types.intp, width), lambda c, b, s, v: b.load(
+        _address(c, b, v[0], v[1], vec), align=1
+    )
+
+
+@intrinsic
+def store(_: Any, pointer: Any, index: Any, x: Any) -> Typed:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, args[0], args[1], x), align=1)
+
+    return types.void(pointer, types.intp, x), emit
+
+
+@intrinsic
+def splat(_: Any, number: Any, width: Any) -> Typed:
+    vec = Vec(types.unliteral(number), len(width))
+    return vec(number, width), lambda c, b, s, v: _spread(c, b, v[0], number, vec)
+
+
+@intrinsic
+def convert(_: Any, x: Any, dtype: Any) -> Typed:
+    """The same values in another type. Integers count as signed."""
+    vec = Vec(dtype.instance_type, x.count)
+    wider = vec.dtype.bitwidth > x.dtype.bitwidth
+    name = {
+        (False, False): "sext" if wider else "trunc",
+        (False, True): "sitofp",
+        (True, False): "fptosi",
+        (True, True): "fpext" if wider else "fptrunc",
+    }[x.dtype in types.real_domain, vec.dtype in types.real_domain]
+    return vec(x, dtype), lambda c, b, s, v: getattr(b, name)(v[0], c.get_value_type(vec))
+
+
+@intrinsic
+def view(_: Any, x: Any, dtype: Any) -> Typed:
+    """The same bits as another type."""
+    vec = Vec(dtype.instance_type, x.count * x.dtype.bitwidth // dtype.instance_type.bitwidth)
+    return vec(x, dtype), lambda c, b, s, v: b.bitcast(v[0], c.get_value_type(vec))
+
+
+@intrinsic
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Typed:
+    return yes(mask, yes, no), lambda c, b, s, v: b.select(v[0], v[1], _spread(c, b, v[2], no, yes))
+
+
+@intrinsic
+def to_bits(_: Any, mask: Any) -> Typed:
+    """A vector of truth values as the low bits of an integer."""
+    return types.uint64(mask), lambda c, b, s, v: b.zext(
+        b.bitcast(v[0], ir.IntType(mask.count)), ir.IntType(64)
+    )
+
+
+@intrinsic
+def from_bits(_: Any, bits: Any, width: Any) -> Typed:
+    vec = Vec(types.boolean, len(width))
+    return vec(types.uint64, width), lambda c, b, s, v: b.bitcast(
+        b.trunc(v[0], ir.IntType(vec.count)), c.get_value_type(vec)
+    )
+
+
+@intrinsic
+def fma(_: Any, x: Any, y: Any, z: Any) -> Typed:
+    """x y + z, rounded once."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        spread = (_spread(context, builder, *pair, x) for pair in zip(args, sig.args, strict=True))
+        return _call(builder, "fma", x, args[0].type, *spread)
+
+    return x(x, y, z), emit
+
+
+@intrinsic
+def popcount(_: Any, x: Any) -> Typed:
+    return x(x), lambda c, b, s, v: _call(b, "ctpop", x, v[0].type, v[0])
+
+
+@intrinsic
+def total(_: Any, x: Any) -> Typed:
+    """The sum of a vector of integers."""
+    return x.dtype(x), lambda c, b, s, v: _call(b, "vector.reduce.add", x, v[0].type.element, v[0])
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Typed:
+    return types.int64(types.uint64), lambda c, b, s, v: b.cttz(v[0], ir.IntType(1)(1))
