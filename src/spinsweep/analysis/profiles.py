@@ -96,11 +96,11 @@ def _bins(sites: xr.DataArray, bins: int) -> tuple[xr.DataArray, xr.DataArray]:
     for count in np.unique(sites.values[sites.values > 0]).astype(int):
         steps = min(count, OVERLAP_STEPS)
         if steps < bins:  # else no chain of this size has a histogram
-            agreeing = np.arange(count + 1)
-            index = (2 * agreeing * steps + count) // (2 * count)
+            overlaps = np.arange(-count, count + 1, 2) / count
+            index = np.rint((overlaps + 1) / 2 * steps).astype(int)
             caught = np.bincount(index)
             here = sites.values == count
-            centres[here, : steps + 1] = 2 * np.bincount(index, agreeing) / caught / count - 1
+            centres[here, : steps + 1] = np.bincount(index, overlaps) / caught
             widths[here, : steps + 1] = 2 * caught / count
     dims = (*sites.dims, "q_bin")
     return xr.DataArray(centres, dims=dims), xr.DataArray(widths, dims=dims)

@@ -13,7 +13,8 @@ from spinsweep.analysis.summary import DRIFTING, WINDOWS, Summary, mean
 # The first cause that applies is the one reported.
 REASONS = {
     "missing": "not run; run the sweep to fill this point",
-    "gave_up": "not converged within max_sweeps; raise max_sweeps, or try a cluster update or parallel_tempering",
+    "gave_up": "not converged within max_sweeps; "
+    "raise max_sweeps, or try a cluster update or parallel_tempering",
     "short": "the chains are too short for their autocorrelation time, or still drifting; "
     'raise burn_in and evaluation, or leave them "auto"',
     "seeds": "the seeds disagree beyond their errors, so chains are stuck in different states; "

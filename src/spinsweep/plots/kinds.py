@@ -1,0 +1,101 @@
+"""`plot`, and the table of the kinds of plot."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from spinsweep.analysis.curves import Source, curves, load
+from spinsweep.analysis.export import check_output, replacing
+from spinsweep.errors import InputError, unknown
+from spinsweep.plots import diagnostics, panels, spins, traces
+
+Data = xr.Dataset | Mapping[object, xr.Dataset]
+
+# Options of `savefig`. Harder compression of a PNG would take longer than drawing it.
+FORMATS: dict[str, dict[str, Any]] = {".png": {"pil_kwargs": {"compress_level": 2}}, ".svg": {}, ".pdf": {}}
+
+
+def _is_trace(data: Data) -> bool:
+    return not isinstance(data, xr.Dataset) or "sweep" in data.dims
+
+
+def as_grid(data: Data) -> xr.Dataset:
+    """Chains or curves, as they came."""
+    if _is_trace(data) or not isinstance(data, xr.Dataset):
+        raise InputError('a trace can be plotted as "trace" or "spins"; the other kinds need a sweep')
+    return data
+
+
+def as_curves(data: Data) -> xr.Dataset:
+    grid = as_grid(data)
+    return grid if "energy" in grid else curves(grid)
+
+
+def as_traces(data: Data) -> Mapping[object, xr.Dataset]:
+    if not _is_trace(data):
+        raise InputError('the kind "trace" needs the result of spinsweep.sample; a sweep keeps no traces')
+    return {"": data} if isinstance(data, xr.Dataset) else data
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`prepare` turns what the user gave into what `draw` takes."""
+
+    description: str
+    draw: Callable[[Any], Figure]
+    prepare: Callable[[Data], Any] = as_curves
+    timings: bool = False  # whether to open a store with its timings
+
+
+KINDS = {
+    "curves": Kind("magnetisation, energy, heat capacity and susceptibility", panels.four_panels),
+    "map": Kind("the same as heat maps over two continuous keys", panels.heat_maps),
+    "overlap": Kind("the overlap distribution P(q)", diagnostics.overlap),
+    "ladder": Kind("swap rates, round trips and visits of tempering", diagnostics.ladder),
+    "equilibration": Kind("drift during the evaluation", diagnostics.equilibration, as_grid),
+    "algorithms": Kind("tau and independent samples a second", diagnostics.algorithms, timings=True),
+    "spins": Kind("final configurations, or snapshots", spins.spins, lambda data: data),
+    "trace": Kind("energy and magnetisation, sweep by sweep", traces.traces, as_traces),
+}
+
+
+def plot(data: Source | Data, kind: str | None = None, path: str | os.PathLike[str] | None = None) -> Figure:
+    """Draw curves, chains, the store at a path, a trace, or a dict of labelled traces.
+
+    `kind` is a key of `KINDS`. By default a trace gives "trace", a fine sweep of two continuous keys
+    gives "map", and anything else "curves". With a `path` (.png, .svg or .pdf) the figure is saved too.
+    """
+    if kind is not None and kind not in KINDS:
+        raise unknown("kind of plot", str(kind), KINDS)
+    target = None if path is None else check_output(path, FORMATS)
+    loaded = _checked(data, timings=kind is not None and KINDS[kind].timings)
+    if kind is None and _is_trace(loaded):
+        kind = "trace"
+    elif kind is None:
+        loaded = as_curves(loaded)
+        kind = "map" if panels.suits_map(loaded) else "curves"
+    figure = KINDS[kind].draw(KINDS[kind].prepare(loaded))
+    if target is not None:
+        with replacing(target) as draft:
+            figure.savefig(draft, **FORMATS[target.suffix.lower()])
+    return figure
+
+
+def _checked(data: Source | Data, timings: bool) -> Data:
+    loaded: Data
+    if isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
+        if not data or not all(isinstance(each, xr.Dataset) and _is_trace(each) for each in data.values()):
+            raise InputError("a dict to plot must map labels to traces from spinsweep.sample")
+        loaded, datasets = data, list(data.values())
+    else:
+        loaded = load(data, timings=timings)
+        datasets = [loaded]
+    if empty := [
+        dim for each in datasets for dim, size in each.sizes.items() if not size and dim != "snapshot"
+    ]:
+        raise InputError(f"there is nothing to plot: {empty[0]} has no values")
+    return loaded
