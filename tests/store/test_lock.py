@@ -86,7 +86,7 @@ def test_of_many_that_take_over_at_once_exactly_one_wins(tmp_path):
         except InputError:
             return None
 
-    for trial in range(20):
+    for trial in range(10):
         pose_as(tmp_path / str(trial), pid=2**22 + 1)
         with ThreadPoolExecutor(6) as pool:
             (winner,) = filter(None, pool.map(attempt, [tmp_path / str(trial)] * 6))

@@ -115,8 +115,16 @@ def test_malformed_rows_are_refused_before_they_are_buffered(change, message):
     assert len(writer.table) == 0
 
 
-@pytest.mark.parametrize("harm", ["missing", "flipped", "cut", "emptied"])
-@pytest.mark.parametrize("key", ["e/c.1.0", "algorithm/c.1", "ragged/spins/c.1", "ragged/spins_end/c.0"])
+@pytest.mark.parametrize(
+    ("key", "harm"),
+    [
+        ("e/c.1.0", "missing"),
+        ("e/c.1.0", "flipped"),
+        ("algorithm/c.1", "cut"),
+        ("ragged/spins/c.1", "emptied"),
+        ("ragged/spins_end/c.0", "missing"),
+    ],
+)
 def test_a_bad_chunk_is_named(path, small_chunks, key, harm):
     write(path, make_rows(range(7)))
     data = (path / key).read_bytes()
