@@ -1,6 +1,5 @@
 """Parameter sweeps of the Ising model. Names load on first use, so that importing is instant."""
 
-from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
@@ -13,6 +12,7 @@ _HOMES = {
     "Sweep": "sweep.spec",
     "run": "sweep.runner",
     "sample": "chains.sample",
+    "cooling": "chains",
     "open": "store.grid",
     "curves": "analysis.curves",
     "reweight": "analysis.reweight",
@@ -26,7 +26,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'spinsweep' has no attribute {name!r}")
-    return getattr(import_module(f"spinsweep.{_HOMES[name]}"), name)
+    return getattr(__import__(f"spinsweep.{_HOMES[name]}", fromlist=[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""The two ways in which spinsweep refuses or fails, each with a message meant for the user."""
+"""The ways in which spinsweep refuses, fails or stops, each with a message meant for the user."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Valid work could not be finished. Commands exit with status 1."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A run stopped on request, with its work saved. Commands exit with status 130."""
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

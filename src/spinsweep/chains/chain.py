@@ -68,17 +68,21 @@ class Recipe:
         """Sweeps of a chain for each that a rung is owed."""
         return rungs if self.algorithm.schedule == "simulated_tempering" else 1
 
-    def batch(self, rungs: int) -> int:
-        """Chains to run side by side: enough to fill the lanes and to hide Python, few to stay in cache."""
-        walkers = self.seats(rungs) * self.replicas
-        count = max(1, min(256 // rungs, 8192 // (walkers * self.template.sites)))
+    def fill(self, rungs: int) -> int:
+        """The fewest chains that leave no more than a tenth of the lanes idle."""
+        count, walkers = 1, self.seats(rungs) * self.replicas
         if "lanes" in self.kernels and self.template.sites <= 2**22:
             while -count * walkers % LANES > count * walkers / 10:
                 count += 1
-        return count
+        return LANES if count == LANES - 1 else count
+
+    def batch(self, rungs: int) -> int:
+        """Chains to run side by side: enough to hide the cost of Python, and few enough to stay in cache."""
+        fill, spins = self.fill(rungs), self.seats(rungs) * self.replicas * self.template.sites
+        return fill * max(1, min(256 // rungs, 8192 // spins) // fill)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Chain:
     """One seed of one model, at one temperature or over a ladder of them."""
 
@@ -87,15 +91,18 @@ class Chain:
     label: str  # the algorithm, as the user named it
     temperatures: tuple[float, ...]  # ascending
     seed: int
-    recipe: Recipe = field(compare=False)
+    recipe: Recipe
+    id: str = field(init=False)  # a hash of the values above; it seeds the generators
 
-    @cached_property
-    def id(self) -> str:
-        """A hash of the parameter values. It seeds the generators, so no two chains share a stream."""
-        values = (*vars(self.model.parameters).values(), self.model.digest, self.graph, self.label)
-        return hashlib.blake2b(
-            repr((values, self.temperatures, self.seed)).encode(), digest_size=16
-        ).hexdigest()
+    def __post_init__(self) -> None:
+        model = (*vars(self.model.parameters).values(), self.model.digest, self.graph)
+        text = " ".join(map(str, (*model, self.label, *self.temperatures, self.seed)))
+        self.id = hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+    def __str__(self) -> str:
+        coldest, *rest = self.temperatures
+        temperature = f"{coldest} to {rest[-1]}" if rest else coldest
+        return f"{self.label} at temperature {temperature}, seed {self.seed}, on {self.graph or ''}{self.model!r}"
 
 
 def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recipe:

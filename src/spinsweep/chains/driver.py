@@ -23,7 +23,7 @@ Running = tuple[Chain, State]
 class Outcome:
     rows: list[Rows] = field(default_factory=list)
     finished: list[str] = field(default_factory=list)  # chain ids
-    checkpoints: dict[str, bytes] = field(default_factory=dict)  # of the chains that are not
+    checkpoints: dict[str, bytes] = field(default_factory=dict)  # of the chains that were under way
 
 
 class Slicer:
@@ -52,7 +52,7 @@ def advance(
     `keep_going` is told after each slice how many sweeps were made, summed over the temperatures
     asked for. Where and how often a chain is stopped has no effect on its result.
     """
-    outcome, going = Outcome(checkpoints=dict(saved)), True
+    outcome, going = Outcome(), True
     size = chains[0].recipe.batch(len(chains[0].temperatures))
     for first in range(0, len(chains), size):
         running = [(c, stages.begin(c, budget, saved.get(c.id))) for c in chains[first : first + size]]
@@ -65,8 +65,6 @@ def advance(
                 c.id: state.dump(c, budget) for c, state in running if worth_saving(state)
             }
             break
-    for finished in outcome.finished:
-        outcome.checkpoints.pop(finished, None)
     return outcome
 
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from spinsweep.chains.chain import AUTO, TEMPERING, Budget, Chain
+from spinsweep.chains.cost import WORTH_SAVING
 from spinsweep.chains.diagnosis import Diagnosis, block_means
 from spinsweep.chains.ensemble import wave_axes
 from spinsweep.chains.state import State
 from spinsweep.kernels.probe import PROBES, SERIES
 from spinsweep.kernels.tally import MOMENTS
 from spinsweep.store.schema import COLUMNS, Rows
-
-WORTH_SAVING = 2**24  # spin updates; a shorter chain is run again sooner than its state is written and read
 
 
 def worth_saving(state: State, k: int = 0) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spinsweep.chains.chain import Budget, Chain
 from spinsweep.chains.choice import start_state
+from spinsweep.chains.cost import most_samples
 from spinsweep.kernels import rng
 from spinsweep.kernels.probe import PROBES, SERIES
 from spinsweep.kernels.tally import GAP, LEVELS
@@ -16,7 +17,6 @@ from spinsweep.kernels.walkers import SLACK
 from spinsweep.store.schema import BLOCKS
 
 BURN_IN, EVALUATION, DONE = range(3)
-SAMPLES, SAMPLES_WITH_DISORDER = 2048, 128  # the most that a series keeps
 _SPINS = ("spins", "lowest_spins")
 _TALLIES = (
     *("counts", "blocks", "levels", "probe_counts", "probe_blocks", "probe_levels"),
@@ -100,7 +100,7 @@ class State:
             probe_counts=zeros(rungs, 2, dtype=np.int64),
             probe_blocks=zeros(rungs, BLOCKS, len(PROBES)),
             probe_levels=zeros(rungs, LEVELS, 4),
-            series=zeros(rungs, _series_length(chain, budget), len(SERIES)),
+            series=zeros(rungs, most_samples(chain.recipe, budget), len(SERIES)),
             histogram=zeros(rungs, min(sites, 128) + 1 if recipe.replicas == 2 else 0),
             site_sums=zeros(rungs, sites * ("site_means" in budget.record)),
             pair_sums=zeros(rungs, _distances(chain) if "correlation" in budget.record else 0),
@@ -156,7 +156,10 @@ class State:
             return None
         for name, width in zip(_SPINS, arrays.pop("widths"), strict=True):
             arrays[name] = 1 - 2 * np.unpackbits(arrays[name], axis=-1, count=width).view(np.int8)
-        kept, length = arrays["series"][:, :, : _series_length(chain, budget)], _series_length(chain, budget)
+        kept, length = (
+            arrays["series"][:, :, : most_samples(chain.recipe, budget)],
+            most_samples(chain.recipe, budget),
+        )
         arrays["series"] = np.pad(kept, [(0, 0), (0, 0), (0, length - kept.shape[2]), (0, 0)])
         return cls(**arrays)
 
@@ -166,14 +169,6 @@ def _origin(chain: Chain, budget: Budget) -> str:
     if chain.recipe.algorithm.schedule == "annealing":
         return repr(budget)
     return repr((budget.burn_in, budget.evaluation < 0, budget.start, budget.record))
-
-
-def _series_length(chain: Chain, budget: Budget) -> int:
-    """Room for the series: no more than a short evaluation can fill, so that tiny chains stay cheap."""
-    most = SAMPLES_WITH_DISORDER if chain.model.parameters.disordered else SAMPLES
-    if budget.evaluation < 0 or chain.recipe.algorithm.schedule == "simulated_tempering":
-        return most
-    return min(most, budget.evaluation // chain.recipe.probe_every // 2 * 2 + 2)
 
 
 def _distances(chain: Chain) -> int:

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from spinsweep.chains.algorithms import Algorithm, label
+from spinsweep.chains.chain import AUTO, Budget
 from spinsweep.errors import InputError, unknown
 from spinsweep.model.model import Model
 from spinsweep.model.parameters import Parameters
@@ -44,6 +45,7 @@ RUN_KEYS: dict[str, values.Reader] = {
     "max_sweeps": partial(values.whole, least=1),
     "start": partial(values.choice, kind="start", choices=("auto", "ordered", "random")),
 }
+MAX_SWEEPS_FOR_PRECISION = 2**28
 RECORDS = ("site_means", "correlation")
 KEYS = (*GRID_KEYS, *RUN_KEYS, "record")
 MODEL_KEYS = tuple(field.name for field in fields(Parameters))
@@ -93,7 +95,7 @@ class Sweep(BaseModel):
     burn_in: int | Literal["auto"] = "auto"
     evaluation: int | Literal["auto"] = "auto"
     precision: float | None = None
-    max_sweeps: int = 2**22
+    max_sweeps: int = Budget.max_sweeps
     start: str = "auto"
     record: tuple[str, ...] = ()
 
@@ -122,6 +124,17 @@ class Sweep(BaseModel):
         """The number of chains: every combination of the grid keys."""
         return math.prod(map(len, self.grid.values()))
 
+    @property
+    def budget(self) -> Budget:
+        """The run keys, as the chains take them."""
+        burn_in, evaluation = (AUTO if n == "auto" else int(n) for n in (self.burn_in, self.evaluation))
+        return Budget(burn_in, evaluation, self.precision, self.max_sweeps, self.start, self.record)
+
+    @property
+    def graphs(self) -> dict[str, Model]:
+        """Each graph file as it was read."""
+        return self._graphs
+
     def models(self) -> Iterator[tuple[str, Model]]:
         """The graph's name, or "", and the model for each combination of model keys, realisation fastest."""
         for name, parameters in self._combinations(self.grid):
@@ -140,7 +153,10 @@ class Sweep(BaseModel):
     def _build(self, given: Mapping[str, Any], folder: Path) -> None:
         keys = _spelt(given)
         _check_presence(keys)
-        super().__init__(**_canonical(keys))
+        canonical = _canonical(keys)
+        if canonical.get("precision"):
+            canonical.setdefault("max_sweeps", MAX_SWEEPS_FOR_PRECISION)
+        super().__init__(**canonical)
         self._check_distinct()
         self._check_run()
         if "graph" in keys:

@@ -1,0 +1,3 @@
+from spinsweep.cli import main
+
+main()

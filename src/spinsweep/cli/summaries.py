@@ -1,0 +1,107 @@
+"""What `plan` and `status` print."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from rich.filesize import decimal
+
+from spinsweep.chains import cost
+from spinsweep.chains.chain import AUTO
+from spinsweep.errors import InputError
+from spinsweep.store.schema import AXES, COORDINATES
+from spinsweep.store.table import Table
+from spinsweep.sweep import axes
+from spinsweep.sweep.planner import plan
+from spinsweep.sweep.progress import duration
+from spinsweep.sweep.spec import GRID_KEYS, Sweep
+from spinsweep.sweep.stored import stored_table
+
+
+def forecast(path: str, store: str) -> str:
+    sweep = Sweep.from_file(path)
+    todo, budget = plan(sweep, table := stored_table(store)), sweep.budget
+    lines = {key: _values(values) for key, values in sweep.grid.items() if _shown(key, values)}
+    lines["chains"] = f"{sweep.points:,}: {sweep.points - todo.points:,} in {store}, {todo.points:,} to run"
+    if not todo.missing:
+        return _aligned(lines)
+    saved = {
+        *todo.stored.resumable,
+        *(
+            chain
+            for states in (table.checkpoints() if table is not None else {}).values()
+            for chain in states
+        ),
+    }
+    if going_on := sum(
+        rungs for (_, rungs), chains in todo.missing.items() for chain in chains if chain.id in saved
+    ):
+        lines["chains"] += f", of which {going_on:,} continue from a saved state"
+    rows = Counter[Any]()
+    for (recipe, rungs), chains in todo.missing.items():
+        rows[recipe] += rungs * len(chains)
+    guessed = " (a guess: automatic chains run as long as they must)" * (
+        AUTO in (budget.burn_in, budget.evaluation)
+    )
+    lines["running"] = ", ".join(sorted({str(recipe.algorithm) for recipe in rows}))
+    lines["time"] = f"about {duration(todo.seconds)} on one core{guessed}"
+    lines["memory"] = f"about {decimal(todo.memory + 300_000_000)} for one core"
+    lines["disk"] = (
+        f"about {decimal(sum(count * cost.row_bytes(recipe, budget) for recipe, count in rows.items()))} before compression, "
+        f"with up to {decimal(max(cost.series_bytes(recipe, budget) for recipe in rows))} a chain for reweighting"
+    )
+    try:
+        todo.check_memory()
+    except InputError as error:
+        lines["memory"] = f"not on this machine: {error}"
+    return _aligned(lines)
+
+
+def contents(store: str) -> str:
+    table = Table.open(store)
+    columns = {key: np.unique(table.column(key), return_inverse=True) for key in COORDINATES}
+    places = np.stack([place for _, place in columns.values()], 1)[::-1]
+    newest = len(table) - 1 - np.unique(places, axis=0, return_index=True)[1]
+    lines = {
+        "store": f"{store}, format {table.attrs.get('spinsweep_format', '-')}",
+        "chains": f"{len(newest):,}",
+    }
+    if len(table):
+        lines["chains"] += f", of which {int(table.column('converged', newest).sum()):,} converged"
+        lines |= {
+            key: _values(values.tolist())
+            for key, (values, _) in columns.items()
+            if _shown(key, values.tolist())
+        }
+        lines["sweeps"] = _values(np.unique(table.column("sweeps", newest)).tolist())
+        lines["core time"] = duration(float(table.column("seconds", newest).sum()))
+    if sweeps := table.attrs["sweeps"]:
+        lines["last sweep"] = _progress(sweeps[-1]["sweep"], table, newest)
+    if unfinished := {chain for states in table.checkpoints().values() for chain in states}:
+        lines["checkpoints"] = f"{len(unfinished):,} unfinished, which the next run continues"
+    lines["writer"] = str(table.holder or "none")
+    return _aligned(lines)
+
+
+def _progress(keys: dict[str, Any], table: Table, rows: np.ndarray) -> str:
+    """How much of a recorded sweep's grid is stored."""
+    points = 1
+    for key in COORDINATES:
+        if key in keys:
+            values = axes.axis(key, keys[key]).values(GRID_KEYS[key])
+            rows, points = rows[np.isin(table.column(key, rows), values)], points * len(values)
+    return f"{len(rows):,} of its {points:,} chains stored"
+
+
+def _shown(key: str, values: Any) -> bool:
+    default = Sweep.model_fields[key].default
+    return tuple(values) != (0,) if key == "size" else key in (*AXES, "lattice") or tuple(values) != default
+
+
+def _values(values: Any) -> str:
+    names = [f"{value:.6g}" if isinstance(value, float) else str(value) for value in sorted(values)]
+    return ", ".join(names) if len(names) <= 8 else f"{len(names):,} values from {names[0]} to {names[-1]}"
+
+
+def _aligned(lines: dict[str, str]) -> str:
+    return "\n".join(f"{key:13} {text}" for key, text in lines.items())

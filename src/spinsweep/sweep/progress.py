@@ -1,0 +1,92 @@
+"""Progress on standard error: a bar in a terminal or notebook, and an occasional line in a log."""
+
+import time
+from collections import defaultdict
+from types import TracebackType
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+LOG_SECONDS = 30
+PATIENCE = 1.0  # seconds without a worker before that is worth saying
+
+
+def duration(seconds: float) -> str:
+    """A rough length of time, as in "40 s", "12 min" or "3.5 h"."""
+    for unit, length, longest in (
+        ("s", 1, 120),
+        ("min", 60, 120),
+        ("h", 3600, 72),
+        ("days", 86400, float("inf")),
+    ):
+        if (count := seconds / length) < longest:
+            return f"{count:,.{int(count < 10)}f} {unit}"
+    raise ValueError(seconds)
+
+
+class Meter:
+    """Work is counted in forecast seconds, and the time left is scaled by the pace so far."""
+
+    def __init__(self, points: int, work: float, shown: bool) -> None:
+        self._points, self._work, self._finished_points, self._finished_work = points, work, 0, 0.0
+        self._running: dict[int, float] = defaultdict(float)
+        self._limits: dict[int, float] = {}
+        self._said: set[str] = set()
+        self._began = self._logged = self._staffed = time.monotonic()
+        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, soft_wrap=True)
+        self._live = self._console.is_terminal or self._console.is_jupyter
+        columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+        self._bar = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            disable=not (shown and self._live),
+            refresh_per_second=4,
+        )
+        self._task = self._bar.add_task("", total=work)
+
+    def __enter__(self) -> "Meter":
+        if self._live:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        """Print a message, the first time only."""
+        if message not in self._said:
+            self._said.add(message)
+            self._console.print(message)
+
+    def start(self, task: int, work: float) -> None:
+        self._limits[task] = 0.95 * work
+
+    def advance(self, task: int, work: float) -> None:
+        if limit := self._limits.get(task):
+            self._running[task] = min(self._running[task] + work, limit)
+
+    def finish(self, task: int, points: int, work: float, whole: bool) -> None:
+        """Count finished chains. What the task reported of them is now counted there instead."""
+        self._finished_points, self._finished_work = (
+            self._finished_points + points,
+            self._finished_work + work,
+        )
+        self._running[task] = max(self._running[task] - work, 0.0)
+        if whole:
+            del self._running[task], self._limits[task]
+
+    def show(self, cores: int) -> None:
+        now, done = time.monotonic(), self._finished_work + sum(list(self._running.values()))
+        self._staffed = now if cores else self._staffed
+        text = f"{self._finished_points:,} of {self._points:,} chains"
+        if now - self._staffed > PATIENCE:
+            self.say("waiting for workers to join the scheduler")
+            text += ", waiting for workers"
+        elif done:
+            text += f" on {cores} core{'s' * (cores != 1)}, about {duration(max(self._work / done - 1, 0) * (now - self._began))} left"
+        self._bar.update(self._task, completed=done, description=text)
+        if not self._live and now - self._logged > LOG_SECONDS:
+            self._logged = now
+            self._console.print(f"{done / self._work:4.0%}  {text}")

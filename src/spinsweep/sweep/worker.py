@@ -1,0 +1,65 @@
+"""What runs on a Dask worker. It is a pure function of its arguments, and never sees the store."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from distributed import get_worker
+
+import spinsweep
+from spinsweep.chains.chain import Budget, Chain
+from spinsweep.chains.driver import Outcome, advance
+from spinsweep.kernels.jit import on_compile
+
+REPORT_SECONDS = 1.0
+COMPILING = "compiling kernels for this machine; they are kept for later runs"
+
+stopped: set[str] = set()
+"""The runs whose tasks are to return at once."""
+
+
+@cache
+def build() -> str:
+    """The version, and a hash of the code that results depend on."""
+    home = Path(spinsweep.__file__).parent
+    sources = sorted(path for part in ("model", "kernels", "chains") for path in (home / part).glob("*.py"))
+    digest = sha256("".join(path.read_text("utf-8") for path in sources).encode())
+    return f"{spinsweep.__version__} (code {digest.hexdigest()[:8]})"
+
+
+@contextmanager
+def announcing_compiles(run: str) -> Iterator[None]:
+    token = on_compile.set(lambda: get_worker().log_event(run, COMPILING))
+    try:
+        yield
+    finally:
+        on_compile.reset(token)
+
+
+def segment(
+    run: str, task: int, seconds: float, chains: list[Chain], budget: Budget, saved: dict[str, bytes]
+) -> Outcome:
+    """Advance chains for about `seconds`."""
+    if run in stopped:
+        return Outcome()
+    with announcing_compiles(run):
+        return advance(chains, budget, saved, _watch(run, task, seconds))
+
+
+def _watch(run: str, task: int, seconds: float) -> Callable[[float], bool]:
+    """Reports progress, and ends the segment. Its time starts with the first sweep, after any set-up."""
+    began, reported, unreported = 0.0, time.monotonic(), 0.0
+
+    def keep_going(sweeps: float) -> bool:
+        nonlocal began, reported, unreported
+        now, unreported = time.monotonic(), unreported + sweeps
+        began = began or now
+        if now - reported > REPORT_SECONDS or now - began > seconds:
+            get_worker().log_event(run, (task, unreported))
+            reported, unreported = now, 0.0
+        return run not in stopped and now - began <= seconds
+
+    return keep_going
