@@ -45,7 +45,7 @@ def curves(chains: Source) -> xr.Dataset:
                 if name not in columns:
                     inner = values.shape[len(grid.point_dims) :]
                     columns[name] = np.empty(grid.point_shape + inner, values.dtype)
-                columns[name][(*slab[:-2], ...)] = values
+                columns[name][slab[:-2]] = values if values.ndim else values.item()
         withheld = xr.Variable(grid.point_dims, columns.pop("withheld"))
         dims = (*grid.point_dims, "window")
         result = xr.Dataset({name: (dims[: values.ndim], values) for name, values in columns.items()})

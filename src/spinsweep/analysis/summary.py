@@ -86,7 +86,7 @@ def _errors(blocks: Summary, chain: Summary, names: list[str]) -> Summary:
         taus["probes"] = slowest * chain["probes"] / chain["samples"]
     kinds = {name: "signed" if "m" in QUANTITIES[name].needs else QUANTITIES[name].weight for name in names}
     constants = {key: chain[key] for key in ("sites", "temperature", "length")}
-    found = {}
+    found: Summary = {}
     for kind, tau in taus.items():
         group = [name for name in names if kinds[name] == kind]
         weights = blocks["probes" if kind == "probes" else "samples"]
@@ -111,7 +111,7 @@ def _reversal_time(blocks: Summary, chain: Summary) -> Array:
 
 def _drifts(blocks: Summary) -> Summary:
     """How far the mean over each early window lies from the mean over the last half."""
-    found = {}
+    found: Summary = {}
     for name, moment in DRIFTING.items():
         if moment in blocks:
             weights = np.nan_to_num(blocks[weight_of(moment)])

@@ -93,7 +93,7 @@ def equilibration(grid: Grid, slab: Slab, chains: Summary, realisations: Realisa
         point = (*slab[:-2], slice(0, 1), slice(0, 1))
         temperature, field = (grid.read(key, point)[..., 0] for key in ("temperature", "field"))
         # Gaussian integration by parts: [e + h m] = -(sum of sigma^2 / N) (1 - [q_link]) / T
-        scale = _bond_variances(grid, point, (moments["probes"] > 0).any(-1))[..., None] / temperature
+        scale = _bond_variances(grid, point, moments["probes"].max(-1) > 0)[..., None] / temperature
         found["link_identity"] = scatter_of(
             moments["e"] + field * moments["m"] + scale * (1 - moments["q_link"])
         )

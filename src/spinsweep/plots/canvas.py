@@ -19,14 +19,16 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from spinsweep.model.parameters import Parameters
 
+Style = dict[str, Any]
+
 INK, GREY, FAINT = "#22262b", "#6b7280", "#e8eaed"
 PALETTE = ("#0b6fb8", "#e0631b", "#12946b", "#c2408a", "#7a5bc7", "#b8900a", "#39a9d6", "#7c5a43")
 DPI = 120
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that may hold a user's words
+PLAIN: Style = {"parse_math": False, "usetex": False}  # for text that may hold a user's words
 SYMBOLS = {"size": "L", "temperature": "T", "field": "h", "coupling": "J", "j2": "J₂", "j3": "J₃"}
 LONGEST_LABEL = 48
 
-Entry = tuple[str, dict[str, Any]]  # a legend's text, and the style of the line beside it
+Entry = tuple[str, Style]  # a legend's text, and the style of the line beside it
 
 
 class Page(Figure):
@@ -58,7 +60,8 @@ class Canvas:
         legend = 0.75 + 0.077 * max(len(text) for text, _ in self.legend) if self.legend else 0.15
         width = max(panels + legend, left + 0.095 * len(self.title))
         height = top + max(ceil(self.count / columns) * (high + below), 0.225 * len(self.legend) + 0.3)
-        self.figure = Page((width, height), dpi=DPI, facecolor="white", layout="none")
+        self.figure = Page((width, height), dpi=DPI, facecolor="white")
+        self.figure.set_layout_engine("none")
         self.axes = []
         for row, column in (divmod(index, columns) for index in range(self.count)):
             x, y = column * (left + wide + right) + left, height - top - row * (high + below) - high
@@ -87,12 +90,12 @@ def dress(axes: Axes, x: str, y: str, grid: bool = True) -> None:
     if grid:
         axes.grid(color=FAINT, linewidth=0.8)
     # Fixed places spare matplotlib from measuring every tick label to find them.
-    inches = axes.bbox.size / axes.figure.dpi
-    axes.xaxis.set_label_coords(0.5, -0.3 / inches[1])
-    axes.yaxis.set_label_coords(-0.56 / inches[0], 0.5)
+    wide, high = np.divide(axes.bbox.size, axes.figure.dpi)
+    axes.xaxis.set_label_coords(0.5, -0.3 / high)
+    axes.yaxis.set_label_coords(-0.56 / wide, 0.5)
     caption(axes, "")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6 if axis is axes.xaxis else 7, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(scilimits=(-3, 5))
 
 
@@ -142,7 +145,7 @@ def describe(key: object, value: Any) -> str:
     if key in ("lattice", "bonds", "boundary"):
         return f"{value} {key}"
     if key == "window":
-        return f"window ending at 1/{1 / value:.0f}"
+        return f"window up to 1/{1 / value:.0f}"
     text = f"{value:.6g}" if isinstance(value, float) else str(value)
     return f"{SYMBOLS.get(str(key), str(key).replace('_', ' '))} = {text}"
 

@@ -27,15 +27,15 @@ from spinsweep.plots.lines import Lines, abscissa, convergence_entries, ran, var
 MOST_PANELS = 12
 MOST_DISTRIBUTIONS = 8  # in one panel
 LADDER = {
-    "swap_rate": "swap rate with the next hotter rung",
+    "swap_rate": "swap rate with the rung above",
     "round_trips": "round trips",
     "visits": "visits",
     "rungs": "rungs, helpers included",
 }
 DRIFTS = {
-    "energy_drift": "[e] in the window - [e] in the last half",
-    "overlap2_drift": "[q²] in the window - [q²] in the last half",
-    "link_identity": "[e] - its value from the link overlap",
+    "energy_drift": "[e]: early window less last half",
+    "overlap2_drift": "[q²]: early window less last half",
+    "link_identity": "[e] less its value from the link overlap",
 }
 
 
@@ -93,9 +93,14 @@ def algorithms(curves: xr.Dataset) -> Figure:
         labels["effective_samples"] = "independent samples"
     if not (labels := _measured(curves, labels)):
         raise InputError("a comparison of algorithms needs chains or curves with a measured tau")
-    canvas = _panels(curves, Lines(ran(curves)), labels)
+    lines = Lines(ran(curves))
+    canvas = _panels(curves, lines, labels)
     for axes in canvas.axes:
         logarithmic(axes)
+        if lines.x == "size":  # tau ~ L^z is then a straight line
+            axes.set_xscale("log", base=2)
+            sizes = lines.xs[spread(len(lines.xs), 8)]
+            axes.set_xticks(sizes, map(str, sizes))
     return canvas.figure
 
 

@@ -1,7 +1,7 @@
 """A Dataset of curves as styled lines: one key along x, and a line for each combination of the others."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from spinsweep.analysis.quantities import Array
 from spinsweep.errors import InputError
-from spinsweep.plots.canvas import GREY, Entry, axis_label, colours, describe, dress, spread
+from spinsweep.plots.canvas import GREY, Entry, Style, axis_label, colours, describe, dress, spread
 
 MOST_LINES = 256
 MOST_ENTRIES = 14  # colours named in the legend
@@ -26,8 +26,8 @@ HOLLOW: Entry = ("not converged", {"marker": "o", "ls": "", "color": GREY, "mfc"
 
 
 class Line(NamedTuple):
-    index: dict[Hashable, int]  # along the other keys
-    style: dict[str, Any]
+    place: dict[Hashable, int]  # along the other keys
+    style: Style
 
 
 def ran(curves: xr.Dataset) -> xr.DataArray:
@@ -82,8 +82,8 @@ class Lines:
         palette = dict(zip(tints, colours(len(tints), ordered), strict=True))
         forms = {shape: {"marker": m, "ls": ls} for shape, (m, ls) in zip(shapes, SHAPES, strict=False)}
         for line in self.lines:
-            line.style.update(forms[tuple(line.index[key] for key in shaping)], ms=4.2, lw=1.2)
-            line.style["color"] = palette[tuple(line.index[key] for key in tinting)]
+            line.style.update(forms[tuple(line.place[key] for key in shaping)], ms=4.2, lw=1.2)
+            line.style["color"] = palette[tuple(line.place[key] for key in tinting)]
         entries: list[Entry] = [(tints[tint], {"color": palette[tint], "lw": 2.5}) for tint in tints if tint]
         legend = [entries[index] for index in spread(len(entries), MOST_ENTRIES)]
         if len(legend) < len(entries):
@@ -93,7 +93,7 @@ class Lines:
 
     def _labels(self, keys: list[Hashable]) -> dict[tuple[int, ...], str]:
         values = [self.points[key].values.tolist() for key in keys]
-        places = sorted({tuple(line.index[key] for key in keys) for line in self.lines})
+        places = sorted({tuple(line.place[key] for key in keys) for line in self.lines})
         return {
             place: ", ".join(describe(key, each[i]) for key, each, i in zip(keys, values, place, strict=True))
             for place in places
@@ -108,10 +108,10 @@ class Lines:
         run = self.table(self.points)
         drawn = set()
         for line in self.lines:
-            own = tuple(index for key, index in line.index.items() if key in values.dims)
+            own = tuple(index for key, index in line.place.items() if key in values.dims)
             if own not in drawn:
                 drawn.add(own)
-                place = tuple(line.index.values())
+                place = tuple(line.place.values())
                 y, error, converged = (table[place][run[place]] for table in tables)
                 draw_line(axes, self.xs[run[place]], y, error, converged, line.style, joined)
         # Withheld points keep their place on the axis.
@@ -121,19 +121,20 @@ class Lines:
 
 
 def draw_line(
-    axes: Axes, x: Array, y: Array, error: Array, converged: Array, style: dict[str, Any], joined: bool = True
+    axes: Axes, x: Array, y: Array, error: Array, converged: Array, style: Style, joined: bool = True
 ) -> None:
     y = np.where(np.isfinite(y), y, np.nan)
     if len(x) > MOST_MARKERS:
         axes.fill_between(x, y - error, y + error, color=style["color"], alpha=0.25, lw=0)
-        axes.plot(x, y, **style | {"marker": ""})
+        axes.plot(x, y, **style)[0].set_marker("")
     else:
         # All the bars as one broken line, which is many times quicker than `errorbar`
         bars = np.stack([y - error, y + error, np.full(len(y), np.nan)], axis=1)
         axes.plot(np.repeat(x, 3), bars.ravel(), color=style["color"], lw=1.1, solid_capstyle="butt")
-        axes.plot(x, y, **style | ({} if joined else {"ls": ""}))
+        axes.plot(x, y, **style)[0].set_linestyle(style["ls"] if joined else "")
     if not converged.all():
-        axes.plot(x[~converged], y[~converged], **style | {"ls": "", "mfc": "white", "ms": 5})
+        hollow: Style = style | {"ls": "", "mfc": "white", "ms": 5, "zorder": 3}
+        axes.plot(x[~converged], y[~converged], **hollow)
 
 
 def convergence_entries(curves: xr.Dataset) -> list[Entry]:

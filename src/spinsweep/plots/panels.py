@@ -16,6 +16,7 @@ from spinsweep.plots.canvas import (
     INK,
     Canvas,
     Entry,
+    Style,
     axis_label,
     caption,
     describe,
@@ -27,8 +28,8 @@ from spinsweep.plots.reference import exact_curves
 
 MOST_MAPS = 6
 SMOOTH = 6  # values along both keys, from which a map says more than lines
-EXACT = {"color": INK, "lw": 1.0, "zorder": 1.8}
-CROSS = {"marker": "x", "ls": "", "color": GREY, "ms": 4, "mew": 0.9}
+EXACT: Style = {"color": INK, "lw": 1.0, "zorder": 1.8}
+CROSS: Style = {"marker": "x", "ls": "", "color": GREY, "ms": 4, "mew": 0.9}
 
 
 def _in_field(curves: xr.Dataset) -> bool:
@@ -103,7 +104,7 @@ def heat_maps(curves: xr.Dataset) -> Figure:
         )
     legend: list[Entry] = [("not converged", CROSS)] if convergence_entries(curves) else []
     columns, panel = (2, (3.5, 2.65)) if count == 1 else (4, (2.5, 2.0))
-    canvas = Canvas(4 * count, title_of(curves), legend, columns, panel, (0.8, 0.7, 0.85))
+    canvas = Canvas(4 * count, title_of(curves), legend, columns, panel, (0.85, 0.8, 0.9))
     panels = iter(canvas.axes)
     for place in product(*(range(points.sizes[key]) for key in others)):
         plane = shown.isel(dict(zip(others, place, strict=True))).squeeze()

@@ -35,7 +35,7 @@ def exact_curves(curves: xr.Dataset, lines: Lines) -> tuple[list[xr.Dataset], bo
     # Lines that differ only in their algorithm share a curve.
     tasks: dict[tuple[Parameters, object], xr.Dataset] = {}
     for line in lines.lines:
-        task = coords.isel(line.index | {lines.x: np.flatnonzero(run[tuple(line.index.values())])})
+        task = coords.isel(line.place | {lines.x: np.flatnonzero(run[tuple(line.place.values())])})
         temperature = None if lines.x == "temperature" else task["temperature"].item()
         tasks.setdefault((parameters_at(task.isel({lines.x: 0})), temperature), task)
     if len(tasks) > MOST_MODELS:

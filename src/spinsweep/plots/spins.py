@@ -15,7 +15,7 @@ from spinsweep.analysis.quantities import Array
 from spinsweep.errors import InputError
 from spinsweep.model.cells import CELLS
 from spinsweep.model.parameters import Parameters
-from spinsweep.plots.canvas import Canvas, Entry, caption, describe, shorten, spread, title_of
+from spinsweep.plots.canvas import Canvas, Entry, Style, caption, describe, shorten, spread, title_of
 from spinsweep.plots.lines import varying
 from spinsweep.plots.reference import parameters_at
 
@@ -23,7 +23,7 @@ MOST_PICTURES = 12
 MOST_DISCS = 10_000  # beyond this, a pixel shows the mean of each cell
 MOST_PIXELS = 1024  # along a side
 DOWN, UP = "#1d3a5f", "#f2b84b"
-SHADES = {"cmap": LinearSegmentedColormap.from_list("spins", [DOWN, UP]), "clim": (-1, 1)}
+SHADES: Style = {"cmap": LinearSegmentedColormap.from_list("spins", [DOWN, UP]), "clim": (-1, 1)}
 
 Picture = tuple[str, Parameters, Array]
 
@@ -35,11 +35,13 @@ def spins(data: xr.Dataset | Mapping[object, xr.Dataset]) -> Figure:
         raise InputError(
             "a picture of spins needs a trace, or chains that kept their final spins, not curves"
         )
-    pictures = []
+    pictures: list[Picture] = []
     for label, each in labelled.items():
         most = max(MOST_PICTURES // len(labelled), 1)
-        for text, *rest in _of_trace(each, most) if "sweep" in each.dims else _of_chains(each, most):
-            pictures.append((f"{shorten(str(label))}\n{text}".strip(), *rest))
+        for text, parameters, state in (
+            _of_trace(each, most) if "sweep" in each.dims else _of_chains(each, most)
+        ):
+            pictures.append((f"{shorten(str(label))}\n{text}".strip(), parameters, state))
     title = title_of(data) if isinstance(data, xr.Dataset) else ""
     legend: list[Entry] = [
         (text, {"marker": "s", "ls": "", "color": c}) for text, c in (("+1", UP), ("-1", DOWN))
@@ -94,16 +96,19 @@ def _draw(axes: Axes, parameters: Parameters, state: Array) -> str:
         rows[: len(state)] = state
         _pixels(axes, rows.reshape(1, -1, width), np.eye(2))
         return "(in site order)"
-    middle = tuple(length // 2 for length in parameters.shape[2:])
-    plane = state.reshape(cell.basis, *parameters.shape)[(..., *middle)]
-    # The second and first primitive vectors in their own plane, as the columns (right, down)
-    frame = np.linalg.qr(np.array(cell.vectors)[1::-1].T, mode="r")
-    frame *= np.sign(frame.diagonal())[:, None]
+    plane = state.reshape(cell.basis, *parameters.shape)
+    while plane.ndim > 3:
+        plane = plane[..., plane.shape[-1] // 2]
+    # Project onto the plane of the first two primitive vectors, with the second pointing right.
+    vectors = np.array(cell.vectors)
+    directions, frame = np.linalg.qr(vectors[1::-1].T)
+    signs = np.sign(frame.diagonal())
+    directions, frame = directions * signs, frame * signs[:, None]
     if plane.size > MOST_DISCS or (cell.basis == 1 and np.allclose(frame, np.eye(2))):
         _pixels(axes, plane, frame)
     else:
-        _discs(axes, plane, frame, np.array([(0,) * cell.dimension, *cell.positions])[:, 1::-1])
-    return "(slice)" if middle else ""
+        _discs(axes, plane, frame, np.array([(0,) * cell.dimension, *cell.positions]) @ vectors @ directions)
+    return "(slice)" if cell.dimension > 2 else ""
 
 
 def _pixels(axes: Axes, plane: Array, frame: Array) -> None:
@@ -113,16 +118,17 @@ def _pixels(axes: Axes, plane: Array, frame: Array) -> None:
     image = axes.imshow(
         means, extent=(0, columns, rows, 0), origin="upper", interpolation="nearest", **SHADES
     )
-    shear = Affine2D.from_values(*frame.T.ravel(), 0, 0)
+    (a, c), (b, d) = frame
+    shear = Affine2D.from_values(a, b, c, d, 0, 0)
     image.set_transform(shear + axes.transData)
     _frame(axes, shear.transform([(0, 0), (columns, 0), (0, rows), (columns, rows)]), 0)
 
 
 def _discs(axes: Axes, plane: Array, frame: Array, basis: Array) -> None:
     cells = np.indices(plane.shape[1:])[::-1].reshape(2, -1).T
-    centres = (basis[:, None] + cells).reshape(-1, 2) @ frame.T
+    centres = (basis[:, None] + cells @ frame.T).reshape(-1, 2)
     distances = np.linalg.norm(centres - centres[0], axis=1)
-    diameter = 0.95 * distances[distances > 0].min()
+    diameter = 0.95 * distances[distances > 1e-9].min()
     discs = EllipseCollection(
         diameter, diameter, 0, units="xy", offsets=centres, offset_transform=axes.transData, linewidths=0
     )
