@@ -1,0 +1,54 @@
+"""Runs chains without Dask, and holds their curves to exact results."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import spinsweep as ss
+from spinsweep.chains.driver import advance
+from spinsweep.store.writer import Writer
+from spinsweep.sweep.planner import plan
+
+TC = 2.269185314
+MAIN = ("magnetisation", "energy", "heat_capacity", "susceptibility")
+SIGMAS = 4.5  # over the few thousand comparisons of the suite, a fair sampler passes 4 in all but a few
+
+
+def simulate(**keys):
+    """The chains of a sweep, as `ss.run` returns them."""
+    sweep = ss.Sweep(**keys)
+    with Writer(None) as writer:
+        for chains in plan(sweep).missing.values():
+            for rows in advance(chains, sweep.budget, {}).rows:
+                writer.append(rows)
+    return ss.open(writer.table)
+
+
+def model_of(keys):
+    keys = {key: value for key, value in keys.items() if key in vars(ss.Model.lattice("chain", 2).parameters)}
+    return ss.Model.lattice(keys.pop("lattice", "square"), keys.pop("size"), **keys)
+
+
+def disorder_average(model, realisations, temperature):
+    each = [
+        ss.exact(model.with_parameters(replace(model.parameters, realisation=r)), temperature=temperature)
+        for r in realisations
+    ]
+    return sum(each[1:], each[0]) / len(each)
+
+
+def deviations(curves, exact, names=MAIN, precision=0.05):
+    """|measured - exact| in standard errors. An error too large to test anything fails at once."""
+    found = {}
+    for name in names:
+        if name in exact:
+            value, error, truth = (np.ravel(x) for x in (curves[name], curves[f"{name}_error"], exact[name]))
+            assert (error <= precision * np.maximum(abs(truth), 0.1)).all(), f"{name} is too noisy: {error}"
+            found[name] = float((abs(value - truth) / (error + 1e-12)).max())
+    assert found
+    return found
+
+
+def assert_exact(curves, exact, names=MAIN, precision=0.05):
+    found = deviations(curves, exact, names, precision)
+    assert all(sigmas < SIGMAS for sigmas in found.values()), found
