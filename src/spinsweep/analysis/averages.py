@@ -23,11 +23,15 @@ class Realisations(NamedTuple):
 
 
 def pool_seeds(chains: Summary, names: list[str], constants: Summary) -> Realisations:
-    """Treat the seeds of a realisation as one long chain, each weighted by its length."""
+    """Treat the seeds of a realisation as one long chain, each weighted by its length.
+
+    Moments and errors are taken out of `chains` as they are used, as a point may have a million chains.
+    """
     pooled = Realisations({}, {}, {})
     for weight in dict.fromkeys(QUANTITIES[name].weight for name in names):
-        moments = {moment: chains[moment] for moment in moments_of(names) if weight_of(moment) == weight}
+        moments = {key: chains.pop(key) for key in moments_of(names) if weight_of(key) == weight}
         jackknife = Jackknife(moments, chains[weight], **{k: v[..., None] for k, v in constants.items()})
+        moments.clear()
         total = np.nansum(chains[weight], -1)
         pooled.moments.update(jackknife.means | {weight: total})
         shares = chains[weight] / total[..., None]
@@ -37,7 +41,9 @@ def pool_seeds(chains: Summary, names: list[str], constants: Summary) -> Realisa
             ratio = between.variance / (inside.variance + ROUNDING**2)
             scatter = (jackknife.groups >= MANY_SEEDS) | np.isnan(inside.variance)
             scatter |= _chance(ratio, between, inside) < SUSPICIOUS
-            pooled.estimates[name] = inside._replace(
+            pooled.estimates[name] = Estimate(
+                value=inside.best(name),
+                bias=np.zeros(()),
                 variance=np.where(scatter, between.variance, inside.variance),
                 freedom=np.where(scatter, between.freedom, inside.freedom),
             )
@@ -50,11 +56,11 @@ def _from_own_errors(chains: Summary, name: str, shares: Array, value: Array) ->
     def total(terms: Array) -> Array:
         return np.where(shares > 0, terms, 0.0).sum(-1)
 
-    parts = shares**2 * chains[f"{name}.variance"]
+    parts, freedoms = shares**2 * chains.pop(f"{name}.variance"), chains.pop(f"{name}.freedom")
     variance = total(parts)
-    freedom = variance**2 / total(parts**2 / chains[f"{name}.freedom"])  # Welch-Satterthwaite
-    freedom = np.where(variance > 0, freedom, total(chains[f"{name}.freedom"]))
-    bias = total(shares**2 * chains.get(f"{name}.bias", 0.0))
+    freedom = variance**2 / total(parts**2 / freedoms)  # Welch-Satterthwaite
+    freedom = np.where(variance > 0, freedom, total(freedoms))
+    bias = total(shares**2 * chains.pop(f"{name}.bias", 0.0))
     return Estimate(value, np.where(np.isnan(value), np.nan, variance), bias, freedom)
 
 
@@ -85,7 +91,7 @@ def average_realisations(realisations: Realisations, constants: Summary) -> dict
             average = Jackknife(moments, ran, **constants).estimate(quantity.function)
             error = average.error
         else:
-            average = scatter_of(each.best(name))
+            average = scatter_of(each.value)
             # A few realisations may agree by chance more closely than their thermal noise allows.
             error = np.fmax(average.error, np.sqrt(np.nansum(each.variance, -1)) / count)
         value = np.maximum(average.value, quantity.minimum)

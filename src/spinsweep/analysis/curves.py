@@ -16,7 +16,7 @@ from spinsweep.store.schema import COLUMNS
 
 Source = xr.Dataset | str | os.PathLike[str]
 
-SLAB = 32_768  # chains whose blocks are in memory at once
+SLAB = 16_384  # chains whose blocks are in memory at once
 REQUIRED = ("samples", *EVERY_SWEEP, "temperature", "sites", "sweeps", "tau", "converged", "automatic")
 DESCRIPTIONS = {
     "effective_samples": ("independent samples", "sum of sweeps * replicas / (2 tau)"),

@@ -92,7 +92,7 @@ def _errors(blocks: Summary, chain: Summary, names: list[str]) -> Summary:
         weights = blocks["probes" if kind == "probes" else "samples"]
         for name, estimate in over_blocks(group, blocks, weights, tau, **constants).items():
             found |= {f"{name}.variance": estimate.variance, f"{name}.freedom": estimate.freedom}
-            if not QUANTITIES[name].pooled:
+            if not QUANTITIES[name].pooled and len(QUANTITIES[name].needs) > 1:  # a mean has no bias
                 found[f"{name}.bias"] = estimate.bias
     return found
 

@@ -86,8 +86,9 @@ def equilibration(grid: Grid, slab: Slab, chains: Summary, realisations: Realisa
     found = {}
     for name in DRIFTING:
         if f"{name}.drift0" in chains:
-            drifts = np.stack([chains[f"{name}.drift{k}"] for k in range(len(WINDOWS))], axis=-3)
-            found[f"{name}_drift"] = scatter_of(mean(drifts, ~np.isnan(drifts)))
+            drifts = (chains[f"{name}.drift{k}"] for k in range(len(WINDOWS)))
+            windows = [scatter_of(mean(drift, ~np.isnan(drift))) for drift in drifts]
+            found[f"{name}_drift"] = Estimate(*np.stack(windows, axis=-1))
     moments = realisations.moments
     if grid.realisations > 1 and "q_link" in moments and all(key in grid for key in (*_KEYS, "field")):
         point = (*slab[:-2], slice(0, 1), slice(0, 1))
