@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.analysis.jackknife import block_estimates
+from spinsweep.analysis.quantities import MAIN
 from spinsweep.chains.autocorrelation import integrated_time
 from spinsweep.chains.chain import AUTO, Budget, Recipe
 from spinsweep.chains.state import State
 from spinsweep.kernels.tally import GAP, MOMENTS
 
-MAIN_CURVES = ("magnetisation", "energy", "heat_capacity", "susceptibility")
 FEWEST_TAUS = 50  # a shorter run cannot measure its own tau
 TRUSTED_TAUS, PLANNED_TAUS = 512, 2048  # an automatic evaluation needs the first and aims at the second
 DISORDER_RELIEF = 8  # with disorder the scatter between realisations dominates, so shorter runs serve
@@ -70,8 +70,8 @@ class Diagnosis:
             good &= self.state.trips[:, None] >= FEWEST_TRIPS
         return good
 
-    def precise(self, precision: float, names: tuple[str, ...] = MAIN_CURVES) -> np.ndarray:
-        return np.all([~(error > precision * abs(value)) for value, error in self.estimates(names)], axis=0)
+    def precise(self, precision: float) -> np.ndarray:
+        return np.all([~(error > precision * abs(value)) for value, error in self.estimates(MAIN)], axis=0)
 
     def estimates(self, names: tuple[str, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
         moments = dict(zip(MOMENTS, self.blocks.means, strict=False))

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
@@ -19,7 +20,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from filelock import FileLock
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -44,22 +45,33 @@ def cache_folder() -> Path:
 FOLDER = cache_folder()
 
 
-class _Cache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(Exception):  # a damaged entry is compiled again
-            if (found := super().load_overload(sig, target_context)) is not None:
-                return found
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
         on_compile.get()()
-        return None
+
+
+class _Cache(FunctionCache):
+    """A damaged entry is compiled again, and a full disk costs only time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception:
+            found = self._locked(self.flush)
+        return found or on_compile.get()()
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception), FileLock(FOLDER / "lock", timeout=10):  # and a full disk costs only time
-            super().save_overload(sig, data)
+        self._locked(partial(super().save_overload, sig, data))
+
+    def _locked(self, write: Callable[[], None]) -> Any:
+        with suppress(Exception), FileLock(FOLDER / "lock", timeout=10):
+            write()
 
 
 def compiled(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher._cache = _NoCache()
     with suppress(OSError, RuntimeError), patch.object(numba.config, "CACHE_DIR", str(FOLDER)):
         FOLDER.mkdir(parents=True, exist_ok=True)
         if os.access(FOLDER, os.W_OK):

@@ -1,0 +1,50 @@
+import numpy as np
+from numba import njit
+
+from spinsweep.kernels import rng, rules
+from spinsweep.kernels.simd import load, row, static, store
+
+WIDTH = static(16)
+
+
+@njit
+def fill(generator, out):
+    rng.fill(row(generator, 0), row(out, 0), out.nbytes)
+
+
+@njit
+def uniforms(generator, count):
+    return [rng.uniform(row(generator, 0)) for _ in range(count)]
+
+
+@njit
+def exp2(x):
+    for i in range(0, len(x), 16):
+        store(row(x, 0), i, rules.exp2(load(row(x, 0), i, WIDTH)))
+
+
+def reference(generator, stream, count):
+    numpy = np.random.SFC64()
+    numpy.state = numpy.state | {"state": {"state": generator[stream:32:8].copy()}}
+    return numpy.random_raw(count)
+
+
+def test_each_stream_is_numpys_sfc64():
+    generator, out = rng.seed(1, 7)[0], np.zeros((1000, 8), np.uint64)
+    expected = np.stack([reference(generator, stream, 1000) for stream in range(8)], 1)
+    fill(generator, out[:400])
+    fill(generator, out[400:])
+    assert (out == expected).all()
+
+
+def test_single_numbers_come_from_the_first_stream():
+    generator = rng.seed(1, 8)[0]
+    expected = reference(generator, 0, 100) / 2.0**64
+    np.testing.assert_allclose(uniforms(generator, 100), expected, atol=2.0**-52)
+
+
+def test_exp2_is_as_precise_as_float32():
+    x = np.linspace(-99, 99, 16 * 4001).astype(np.float32)
+    expected = 2.0 ** x.astype(float)
+    exp2(x)
+    np.testing.assert_allclose(x, expected, rtol=3e-7)
