@@ -139,9 +139,9 @@ class Engine:
     def _terms(self, lists: graph.Neighbours, width: int, dtype: type) -> Terms:
         tables = (
             by_lane(table, self.walkers.model, width, dtype)
-            for table in (self._couplings[:, lists.edge], self._fields)
+            for table in (lists.couplings(self._couplings), self._fields)
         )
-        return Terms(lists.start, lists.site, *tables, static(len(self.models) > 1))  # type: ignore[call-arg]
+        return Terms(lists, *tables, static(len(self.models) > 1))  # type: ignore[call-arg]
 
     def _measure(self, layout: Any) -> Step:
         if self.recipe.packable and not isinstance(layout, Lanes):
@@ -198,4 +198,5 @@ class Engine:
             self._fields,
             self._tuning,
             self._cluster_history,
+            clean=not self.recipe.template.parameters.disordered,
         )

@@ -12,11 +12,12 @@ from spinsweep.kernels import rng
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.simd import (
     Pointer,
-    Vector,
     ahead,
     load,
+    load_whole,
     lowest_bit,
     row,
+    splat,
     static,
     store,
     to_bits,
@@ -26,6 +27,7 @@ from spinsweep.kernels.walkers import SLACK, aligned
 
 STRIP = static(16)
 _STEPS = np.arange(16, dtype=np.uint32)
+_BITS = 1 << _STEPS
 
 
 class Strips(NamedTuple):
@@ -34,30 +36,40 @@ class Strips(NamedTuple):
 
 
 def strips(sites: int, edges: np.ndarray) -> Strips:
-    """The longest bonds come first: they can be joined without waiting for the strip before."""
+    """Long bonds come first. Those shorter than a strip go backwards, so that none waits for the last."""
     low = np.minimum(edges[:, 0], edges[:, 1]).astype(np.int64)
     key = (sites - np.abs(edges[:, 0] - edges[:, 1]).astype(np.int64)) << 32 | low & ~15
     ordered = np.sort(key, kind="stable")
     keys = ordered[np.flatnonzero(np.diff(ordered, prepend=-1))]
-    ends = np.stack([keys & 0xFFFFFFFF, (keys & 0xFFFFFFFF) + sites - (keys >> 32)], 1)
-    return Strips(ends.astype(np.uint32), 16 * np.searchsorted(keys, key) + (low & 15))
+    first, length = keys & 0xFFFFFFFF, sites - (keys >> 32)
+    order = np.arange(len(keys))
+    order[length < 16] = order[length < 16][::-1]  # a reversal, so it is its own inverse
+    ends = np.stack([first, first + length], 1).astype(np.uint32)[order]
+    return Strips(ends, 16 * order[np.searchsorted(keys, key)] + (low & 15))
 
 
 class Forest(NamedTuple):
     ends: np.ndarray
-    couplings: np.ndarray  # float32 (model, 16 strip + k); 0 where there is no bond
+    present: np.ndarray  # uint16 (model, strip): the bonds whose coupling is not 0
+    negative: np.ndarray  # and those where it is below 0
+    strengths: np.ndarray  # float32 (model, 16 strip + k) of |J|; just one strip if all are alike
     parent: np.ndarray
     pending: np.ndarray  # uint16: for each strip, the open bonds that are still to be joined
     coins: np.ndarray  # int8: negative where a site flips
 
 
 def forest(sites: int, layout: Strips, couplings: np.ndarray) -> Forest:
-    table = aligned((len(couplings), 16 * len(layout.ends)), np.float32)
-    for out, values in zip(table, couplings, strict=True):
-        out[:] = np.bincount(layout.place, values, len(out))
-    pending = np.zeros(len(layout.ends) // 4 * 4 + 4, np.uint16)
+    size = 16 * len(layout.ends)
+    table = np.array([np.bincount(layout.place, values, size) for values in couplings], np.float32)
+    present, negative = (np.packbits(bits, 1, "little").view(np.uint16) for bits in (table != 0, table < 0))
+    strongest = np.abs(table, out=table).max(initial=0)
+    alike = ((table == strongest) | (table == 0)).all()
     return Forest(
-        layout.ends, table, aligned((sites + SLACK,), np.uint32), pending, aligned((sites + SLACK,), np.int8)
+        *(layout.ends, present, negative),
+        strengths=np.full((len(table), 16), strongest) if alike else table,
+        parent=aligned((sites + SLACK,), np.uint32),
+        pending=np.zeros(len(layout.ends) // 4 * 4 + 4, np.uint16),
+        coins=aligned((sites + SLACK,), np.int8),
     )
 
 
@@ -70,13 +82,14 @@ def plant(trees: Forest, sites: int) -> None:
 
 
 @inline
-def join(trees: Forest, strip: int, opened: Vector) -> None:
+def join(trees: Forest, strip: int, bonds: int) -> None:
     """Join the open bonds of a strip whose later end is still a root, and note the others."""
     parent, ends = row(trees.parent, 0), row(trees.ends, strip)
-    earlier, later = load(parent, ends[0], STRIP), load(parent, ends[1], STRIP)
-    own = load(row(_STEPS, 0), 0, STRIP) + ends[1]
-    store(parent, ends[1], where(opened & (later == own), earlier, later))
-    row(trees.pending, 0)[strip] = to_bits(opened & (later != own) & (later != earlier))
+    earlier, later = load(parent, ends[0], STRIP), load_whole(parent, ends[1], STRIP)
+    roots = later == load(row(_STEPS, 0), 0, STRIP) + ends[1]
+    opened = splat(np.uint32(bonds), STRIP) & load(row(_BITS, 0), 0, STRIP) != 0
+    store(parent, ends[1], where(opened & roots, earlier, later))
+    row(trees.pending, 0)[strip] = bonds & ~to_bits(roots | (later == earlier))
 
 
 @inline

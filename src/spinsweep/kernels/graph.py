@@ -4,26 +4,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinsweep.kernels.jit import compiled
+from spinsweep.kernels.jit import compiled, inline
+from spinsweep.kernels.simd import Static, row, static
+
+UNROLLED_DEGREES = (2, 3, 4, 6, 8)
+FEWEST_UNROLLED = 32  # sites; each degree is compiled apart, which tiny graphs do not repay
 
 
 class Neighbours(NamedTuple):
     """The bonds of site i are the entries `start[i]` to `start[i + 1]`."""
 
     start: np.ndarray
-    site: np.ndarray
-    edge: np.ndarray
+    site: np.ndarray  # with a few spare entries at the end
+    edge: np.ndarray  # one past the last edge marks padding, which leads from a site to itself
+    degree: Static  # the length of every list, so that loops unroll; 0 if they differ
+
+    def couplings(self, by_edge: np.ndarray) -> np.ndarray:
+        """From (model, edge) to (model, entry)."""
+        return np.pad(by_edge, [(0, 0), (0, 1)])[:, self.edge]
+
+
+@inline
+def span(lists: Neighbours, site: int) -> tuple[int, int]:
+    """The first entry of a site, and how many it has."""
+    if len(lists.degree):
+        return site * len(lists.degree), len(lists.degree)
+    start = row(lists.start, site)
+    return np.int64(start[0]), np.int64(start[1]) - np.int64(start[0])
 
 
 def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True) -> Neighbours:
     """List each edge under both of its ends, or under the first alone."""
-    ends = np.require(edges, np.int32, "CW").ravel()
-    step = 1 if both_ways else 2
-    start = np.zeros(sites + 1, np.uint32)
-    np.cumsum(np.bincount(ends[::step], minlength=sites), out=start[1:])
-    found = Neighbours(start, np.empty(start[-1], np.uint32), np.empty(start[-1], np.uint32))
-    _distribute(ends, step, start.copy(), found.site, found.edge)
-    return found
+    ends, step = np.require(edges, np.int32, "CW").ravel(), 1 if both_ways else 2
+    degrees = np.bincount(ends[::step], minlength=sites)
+    most = int(degrees.max())
+    unrolled = bool(most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most)
+    if unrolled:
+        degrees[:] = most
+    start = np.append(0, degrees.cumsum()).astype(np.uint32)
+    site = np.pad(np.repeat(np.arange(sites, dtype=np.uint32), degrees), (0, 8))
+    edge = np.full(start[-1], len(edges), np.uint32)
+    _distribute(ends, step, start.copy(), site, edge)
+    return Neighbours(start, site, edge, static(most * unrolled))
 
 
 def colour_order(graph: Neighbours) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from spinsweep.kernels import clusters
 from spinsweep.kernels.clusters import STRIP, Forest
-from spinsweep.kernels.simd import load, row
+from spinsweep.kernels.simd import load, row, to_bits
 from spinsweep.kernels.walkers import Seats, Walkers
 
 
@@ -20,12 +20,12 @@ class Houdayer(NamedTuple):
         for seat in range(len(self.seats.walkers)):
             w = self.seats.walkers[seat, 0]
             a, b = row(walkers.spins, w), row(walkers.spins, self.seats.walkers[seat, 1])
-            couplings, coins = row(trees.couplings, walkers.model[w]), row(trees.coins, 0)
+            present, coins = row(trees.present, walkers.model[w]), row(trees.coins, 0)
             clusters.plant(trees, sites)
             for strip in range(len(trees.ends)):
                 j, i = trees.ends[strip, 0], trees.ends[strip, 1]
                 differ = (load(a, j, STRIP) != load(b, j, STRIP)) & (load(a, i, STRIP) != load(b, i, STRIP))
-                clusters.join(trees, strip, differ & (load(couplings, 16 * strip, STRIP) != 0))
+                clusters.join(trees, strip, to_bits(differ) & present[strip])
             clusters.finish(trees)
             clusters.toss(trees, sites, row(walkers.generators, w))
             for i in range(sites):

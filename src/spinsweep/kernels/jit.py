@@ -21,6 +21,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -55,7 +56,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            found = super().load_overload(sig, target_context)
+            # Numba would first import its whole library of implementations, which only compiling needs.
+            rtsys.initialize(target_context)
+            found = self._load_overload(sig, target_context)
         except Exception:
             found = self._locked(self.flush)
         return found or on_compile.get()()

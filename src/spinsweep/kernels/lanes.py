@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels import rng
+from spinsweep.kernels.graph import Neighbours, span
 from spinsweep.kernels.jit import inline
-from spinsweep.kernels.rules import exp2, happens, probability, slope
+from spinsweep.kernels.rules import affordable
 from spinsweep.kernels.simd import (
     Pointer,
     Static,
@@ -24,12 +25,12 @@ from spinsweep.kernels.simd import (
     splat,
     static,
     store,
-    total,
-    where,
+    view,
 )
 from spinsweep.kernels.walkers import Walkers, aligned
 
-_FOUR = static(4)
+TILE = 512  # random numbers drawn at a time
+_ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
 
 
 class Lanes(NamedTuple):
@@ -56,8 +57,7 @@ def lanes(walkers: int, sites: int, width: int) -> Lanes:
 class Terms(NamedTuple):
     """The couplings and site fields, in neighbour lists."""
 
-    start: np.ndarray
-    neighbour: np.ndarray
+    lists: Neighbours
     couplings: np.ndarray  # (group, bond, lane); (1, bond, 1) when all walkers share them
     fields: np.ndarray  # likewise by site; empty when there are none
     varied: Static  # 1 when lanes differ
@@ -107,7 +107,8 @@ class LaneSweep(NamedTuple):
                 stream = ahead(row(walkers.generators, walker), rng.NARROW, np.uint32)
                 for k in range(4):
                     streams[k * n + lane] = stream[k]
-                given[lane], given[n + lane] = slope(walkers.temperature[walker]), walkers.field[walker]
+                given[lane] = min(max(walkers.temperature[walker] / 2, 1e-30), 1e30)
+                given[n + lane] = walkers.field[walker]
             attempts = len(self.order) or rng.about(walkers.sites, row(walkers.generators, first))
             store(given, 2 * n, convert(_flip_sites(self, group, attempts, streams, given), np.float32))
             for lane in range(used):
@@ -120,29 +121,58 @@ class LaneSweep(NamedTuple):
 
 @inline
 def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, given: Pointer) -> Vector:
-    terms, width = self.terms, self.layout.width
-    n, spins, order = len(width), row(self.layout.spins, group), row(self.order, 0)
-    start, neighbour = row(terms.start, 0), row(terms.neighbour, 0)
-    state, flips = rng.restore(streams, width), splat(np.int32(0), width)
-    for attempt in range(attempts):
+    """A tile's random numbers are drawn, turned into energies, and spent, in three short loops."""
+    terms, width, spins = self.terms, self.layout.width, row(self.layout.spins, group)
+    n, flips = len(width), splat(np.int32(0), width)
+    bits, chosen = scratch(np.uint32, _TILE, _ONE), scratch(np.uint32, _TILE, _ONE)
+    budgets, half_temperature, uniform = (
+        ahead(bits, 0, np.float32),
+        load(given, 0, width),
+        load(given, n, width),
+    )
+    for done in range(0, attempts, TILE // n):
+        count, order = min(TILE // n, attempts - done), row(self.order, done)
         if n == 1 and len(self.order) == 0:
-            bits, state = rng.draw(state, rng.SFC32)
-            i = np.int64(total(bits)) * self.walkers.sites >> 32
-        else:
-            i = np.int64(order[attempt])
-        field = load(given, n, width)
-        if terms.fields.size:
-            field += _term(terms.fields, terms.varied, group, i, width)
-        for k in range(np.int64(start[i]), np.int64(start[i + 1])):
-            coupling = _term(terms.couplings, terms.varied, group, k, width)
-            field = fma(load(spins, neighbour[k] * n, width), coupling, field)
-        spin = load(spins, i * n, width)
-        bits, state = rng.draw(state, rng.SFC32)
-        flip = happens(probability(self.rule, exp2(spin * load(given, 0, width) * field)), bits)
-        store(spins, i * n, where(flip, spin * -1.0, spin))
-        flips = where(flip, flips + 1, flips)
-    rng.save(streams, width, state)
+            _draw(streams, width, chosen, count)
+            for t in range(count):
+                chosen[t] = np.int64(chosen[t]) * self.walkers.sites >> 32
+            order = chosen
+        _draw(streams, width, bits, count)
+        for k in range(0, count * n, len(_MANY)):
+            store(budgets, k, affordable(self.rule, load(bits, k, _MANY)))
+        for t in range(count):
+            i, field = np.int64(order[t]), uniform
+            if terms.fields.size:
+                field += _term(terms.fields, terms.varied, group, i, width)
+            field, spin = (
+                _local_field(terms, group, spins, i, field, np.float32, width),
+                load(spins, i * n, width),
+            )
+            flip = convert(spin * field < load(budgets, t * n, width) * half_temperature, np.int32)
+            store(spins, i * n, view(view(spin, np.int32) ^ (flip << 31), np.float32))
+            flips -= flip
     return flips
+
+
+@inline
+def _draw(streams: Pointer, width: Static, out: Pointer, count: int) -> None:
+    state = rng.restore(streams, width)
+    for t in range(count):
+        bits, state = rng.draw(state, rng.SFC32)
+        store(out, t * len(width), bits)
+    rng.save(streams, width, state)
+
+
+@inline
+def _local_field(
+    terms: Terms, group: int, spins: Pointer, site: int, field: Vector, dtype: type, width: Static
+) -> Vector:
+    """`field` plus the sum of J s over the neighbours of a site."""
+    (first, bonds), neighbour = span(terms.lists, site), row(terms.lists.site, 0)
+    for k in range(bonds):
+        other = convert(load(spins, neighbour[first + k] * len(width), width), dtype)
+        field = fma(other, _term(terms.couplings, terms.varied, group, first + k, width), field)
+    return field
 
 
 class LaneMeasure(NamedTuple):
@@ -156,15 +186,12 @@ class LaneMeasure(NamedTuple):
     def run(self) -> None:
         walkers, terms, width = self.walkers, self.terms, self.layout.width
         n, sums = len(width), scratch(np.float64, _FOUR, width)
-        start, neighbour = row(terms.start, 0), row(terms.neighbour, 0)
         for group in range(len(self.layout.spins)):
             spins = row(self.layout.spins, group)
             binding = moment = zero = splat(0.0, width)
             for i in range(walkers.sites):
                 field = _term(terms.fields, terms.varied, group, i, width) if terms.fields.size else zero
-                for k in range(np.int64(start[i]), np.int64(start[i + 1])):
-                    other = convert(load(spins, neighbour[k] * n, width), np.float64)
-                    field = fma(other, _term(terms.couplings, terms.varied, group, k, width), field)
+                field = _local_field(terms, group, spins, i, field, np.float64, width)
                 spin = convert(load(spins, i * n, width), np.float64)
                 binding, moment = fma(spin, field, binding), moment + spin
             store(sums, 0, binding)

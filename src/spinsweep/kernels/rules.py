@@ -5,25 +5,43 @@ import math
 import numpy as np
 
 from spinsweep.kernels.jit import inline
-from spinsweep.kernels.simd import Vector, convert, fma, view
+from spinsweep.kernels.simd import Vector, convert, fma, view, where
 
 RULES = METROPOLIS, REFUSABLE_METROPOLIS, HEAT_BATH = range(3)
 NAMES = {"metropolis": METROPOLIS, "refusable_metropolis": REFUSABLE_METROPOLIS, "heat_bath": HEAT_BATH}
 
 _ROUND = 1.5 * 2**23  # adding it leaves a float32's nearest integer in the low bits
+_ROOT_HALF = 0x3F3504F3
+_SERIES = np.polynomial.Chebyshev.interpolate(lambda f: np.log1p(f) / f, 8, [0.5**0.5 - 1, 2**0.5 - 1])
+_L = tuple(_SERIES.convert(kind=np.polynomial.Polynomial).coef.astype(np.float32))
 _C1, _C2, _C3, _C4, _C5, _C6 = (math.log(2) ** k / math.factorial(k) for k in range(1, 7))
 
 
 @inline
-def probability(rule: int, ratio: Vector) -> Vector:
-    """Takes a number or a vector.
+def probability(rule: int, ratio: float) -> float:
+    """The chance of a flip.
 
     In a fixed order of sites, a rule that always accepts a free flip is not ergodic: domain walls
     march in step for ever. The factor 15/16 lets any flip be refused, and keeps detailed balance.
     """
     if rule == HEAT_BATH:
         return ratio / (ratio + 1.0)
-    return min(ratio, 1.0) * (15 / 16 if rule == REFUSABLE_METROPOLIS else 1.0)
+    return min(ratio, 1.0) * _ceiling(rule)
+
+
+@inline
+def affordable(rule: int, bits: Vector) -> Vector:
+    """`probability` turned round: the dE / T below which a flip is accepted, given 32 random bits."""
+    uniform = convert((bits >> 1) | 1, np.float32)
+    if rule == HEAT_BATH:
+        return log(convert(((bits ^ 0xFFFFFFFF) >> 1) | 1, np.float32) / uniform)
+    uniform *= 2.0**-31 / _ceiling(rule)
+    return where(uniform < 1.0, 0.0 - log(uniform), -np.inf)
+
+
+@inline
+def _ceiling(rule: int) -> float:
+    return 15 / 16 if rule == REFUSABLE_METROPOLIS else 1.0
 
 
 @inline
@@ -48,6 +66,17 @@ def exp2(x: Vector) -> Vector:
 
 
 @inline
-def happens(chance: Vector, bits: Vector) -> Vector:
-    """Whether events of these probabilities happen, given 32 random bits for each."""
-    return convert((bits >> 1) | 1, np.float32) < chance * 2.0**31
+def log(x: Vector) -> Vector:
+    """ln x to float32 precision, for a normal positive x."""
+    shifted = view(x, np.uint32) + (0x3F800000 - _ROOT_HALF)
+    f = view((shifted & 0x007FFFFF) + _ROOT_HALF, np.float32) - 1.0  # 1 + f is within a factor sqrt 2 of 1
+    square = f * f
+    low = fma(fma(f, _L[3], _L[2]), square, fma(f, _L[1], _L[0]))
+    high = fma(fma(square, _L[8], fma(f, _L[7], _L[6])), square, fma(f, _L[5], _L[4]))
+    return fma(fma(high, square * square, low), f, convert((shifted >> 23) - 127, np.float32) * math.log(2))
+
+
+@inline
+def bond_limit(strength: Vector, factor: float) -> Vector:
+    """2^31 (1 - exp(-2 |J| / T)): a satisfied bond opens if 31 random bits fall below it."""
+    return convert(min(1.0 - exp2(strength * factor), 1 - 2.0**-24) * 2.0**31, np.int32)

@@ -148,6 +148,21 @@ def load(_: Any, pointer: Any, index: Any, width: Any) -> Typed:
 
 
 @intrinsic
+def load_whole(_: Any, pointer: Any, index: Any, width: Any) -> Typed:
+    """A load that the optimiser may not split up, or fold into a masked store: both are slow on AVX2."""
+    vec = Vec(pointer.dtype, len(width))
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        loaded = builder.load(_address(context, builder, args[0], args[1], vec), align=1)
+        loaded.descr = lambda text: text.append(
+            f"load volatile {loaded.type}, ptr {loaded.operands[0].get_reference()}, align 1"
+        )
+        return loaded
+
+    return vec(pointer, types.intp, width), emit
+
+
+@intrinsic
 def store(_: Any, pointer: Any, index: Any, x: Any) -> Typed:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, args[0], args[1], x), align=1)
@@ -163,9 +178,9 @@ def splat(_: Any, number: Any, width: Any) -> Typed:
 
 @intrinsic
 def convert(_: Any, x: Any, dtype: Any) -> Typed:
-    """The same values in another type. Integers count as signed."""
+    """The same values in another type. Integers count as signed, and true as -1."""
     vec = Vec(dtype.instance_type, x.count)
-    wider = vec.dtype.bitwidth > x.dtype.bitwidth
+    wider = x.dtype == types.boolean or vec.dtype.bitwidth > x.dtype.bitwidth
     name = {
         (False, False): "sext" if wider else "trunc",
         (False, True): "sitofp",
@@ -190,7 +205,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Typed:
 @intrinsic
 def to_bits(_: Any, mask: Any) -> Typed:
     """A vector of truth values as the low bits of an integer."""
-    return types.uint64(mask), lambda c, b, s, v: b.zext(
+    return types.int64(mask), lambda c, b, s, v: b.zext(
         b.bitcast(v[0], ir.IntType(mask.count)), ir.IntType(64)
     )
 
@@ -198,9 +213,23 @@ def to_bits(_: Any, mask: Any) -> Typed:
 @intrinsic
 def from_bits(_: Any, bits: Any, width: Any) -> Typed:
     vec = Vec(types.boolean, len(width))
-    return vec(types.uint64, width), lambda c, b, s, v: b.bitcast(
+    return vec(types.int64, width), lambda c, b, s, v: b.bitcast(
         b.trunc(v[0], ir.IntType(vec.count)), c.get_value_type(vec)
     )
+
+
+@intrinsic
+def permute(_: Any, x: Any, places: Any) -> Typed:
+    """x[places]."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        result = args[0]
+        for k in map(ir.IntType(32), range(x.count)):
+            chosen = builder.extract_element(args[0], builder.extract_element(args[1], k))
+            result = builder.insert_element(result, chosen, k)
+        return result
+
+    return x(x, places), emit
 
 
 @intrinsic
@@ -223,6 +252,11 @@ def popcount(_: Any, x: Any) -> Typed:
 def total(_: Any, x: Any) -> Typed:
     """The sum of a vector of integers."""
     return x.dtype(x), lambda c, b, s, v: _call(b, "vector.reduce.add", x, v[0].type.element, v[0])
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Typed:
+    return types.int64(types.int64), lambda c, b, s, v: b.ctpop(v[0])
 
 
 @intrinsic

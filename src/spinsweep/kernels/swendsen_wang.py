@@ -8,8 +8,8 @@ from spinsweep.kernels import clusters, rng
 from spinsweep.kernels.clusters import STRIP, Forest
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rng import WORDS
-from spinsweep.kernels.rules import HEAT_BATH, boltzmann, exp2, happens, probability, slope
-from spinsweep.kernels.simd import convert, load, row, view
+from spinsweep.kernels.rules import HEAT_BATH, boltzmann, bond_limit, probability, slope
+from spinsweep.kernels.simd import load, row, to_bits, view
 from spinsweep.kernels.walkers import Walkers
 
 
@@ -40,16 +40,22 @@ class SwendsenWang(NamedTuple):
 
 @inline
 def _open_bonds(self: SwendsenWang, w: int) -> None:
-    walkers, trees = self.walkers, self.trees
-    spins, couplings = row(walkers.spins, w), row(trees.couplings, walkers.model[w])
+    """Two short loops, since one long one would overflow the processor's window."""
+    walkers, trees, model = self.walkers, self.trees, self.walkers.model[w]
+    strengths, lucky = row(trees.strengths, model), row(trees.pending, 0)
     state, factor = rng.restore(row(walkers.generators, w), WORDS), slope(walkers.temperature[w])
+    limit = bond_limit(load(strengths, 0, STRIP), factor)
+    for strip in range(len(trees.ends)):
+        if trees.strengths.shape[1] > 16:
+            limit = bond_limit(load(strengths, 16 * strip, STRIP), factor)
+        bits, state = rng.draw(state, rng.SFC64)
+        lucky[strip] = to_bits(view(bits, np.int32) >> 1 < limit)
+    rng.save(row(walkers.generators, w), WORDS, state)
+    spins, present, negative = row(walkers.spins, w), row(trees.present, model), row(trees.negative, model)
     for strip in range(len(trees.ends)):
         ends = row(trees.ends, strip)
-        product = convert(load(spins, ends[0], STRIP) ^ load(spins, ends[1], STRIP) | 1, np.float32)
-        chance = 1.0 - exp2(load(couplings, 16 * strip, STRIP) * factor * product)
-        bits, state = rng.draw(state, rng.SFC64)
-        clusters.join(trees, strip, happens(chance, view(bits, np.uint32)))
-    rng.save(row(walkers.generators, w), WORDS, state)
+        broken = to_bits(load(spins, ends[0], STRIP) ^ load(spins, ends[1], STRIP) < 0) ^ negative[strip]
+        clusters.join(trees, strip, lucky[strip] & present[strip] & ~broken)
 
 
 @inline

@@ -5,15 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels import rng
-from spinsweep.kernels.graph import Neighbours
+from spinsweep.kernels.graph import Neighbours, span
 from spinsweep.kernels.jit import inline
-from spinsweep.kernels.rules import METROPOLIS, boltzmann, exp2, probability, slope
-from spinsweep.kernels.simd import Pointer, Static, convert, load, row, static, store, where
-from spinsweep.kernels.walkers import Seats, Walkers, aligned
+from spinsweep.kernels.rules import METROPOLIS, boltzmann, bond_limit, probability, slope
+from spinsweep.kernels.simd import (
+    Static,
+    ahead,
+    convert,
+    count_bits,
+    load,
+    load_whole,
+    permute,
+    row,
+    static,
+    store,
+    view,
+    where,
+)
+from spinsweep.kernels.walkers import Seats, Walkers
 
 SETTLING_SWEEPS = 16  # a rung is tuned for at least this long
-_MEMORY = 63 / 64
 _SIXTEEN = static(16)
+# For each mask of up to 7 bits, the places of the set ones.
+_PLACES = np.argsort(~np.arange(128)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
 
 class Wolff(NamedTuple):
@@ -25,18 +39,18 @@ class Wolff(NamedTuple):
 
     walkers: Walkers
     seats: Seats
-    start: np.ndarray
-    neighbour: np.ndarray
-    degree: Static  # of a ferromagnet with one coupling, whose lists are padded to that length; else 0
-    couplings: np.ndarray  # float32 (model, bond), padded to a multiple of 16
+    lists: Neighbours
+    uniform: Static  # 1 for a ferromagnet of one coupling, with unrolled lists of at most 7 neighbours
+    reach: Static  # the width of a vector that holds such a list
+    couplings: np.ndarray  # float32 (model, entry), padded to a multiple of 16
     fields: np.ndarray  # (model, site); empty when there are none
-    limits: np.ndarray  # int32 (walker, bond): 2^31 sign(J) (1 - exp(-2 |J| / T))
+    limits: np.ndarray  # int32 (walker, entry): each bond's limit, with the sign of its coupling
     tabulated: np.ndarray  # the temperature that each walker's limits hold for
     tuning: np.ndarray  # by rung
     history: np.ndarray  # (rung, 3): fading sums of clusters and of their sizes; sweeps tuned
     queue: np.ndarray
     signs: np.ndarray
-    pool: np.ndarray  # int32 random numbers below 2^31
+    pool: np.ndarray  # random numbers
 
     def run(self) -> None:
         for seat in range(len(self.seats.walkers)):
@@ -53,8 +67,8 @@ def _tabulate(self: Wolff, w: int) -> None:
     couplings, limits = row(self.couplings, self.walkers.model[w]), row(self.limits, w)
     for k in range(0, self.couplings.shape[1], 16):
         coupling = load(couplings, k, _SIXTEEN)
-        chance = min(1.0 - exp2(max(coupling, 0.0 - coupling) * slope(temperature)), 1 - 2.0**-24)
-        store(limits, k, convert(where(coupling < 0, 0.0 - chance, chance) * 2.0**31, np.int32))
+        limit = bond_limit(max(coupling, 0.0 - coupling), slope(temperature))
+        store(limits, k, where(coupling < 0, 0 - limit, limit))
 
 
 @inline
@@ -65,11 +79,13 @@ def _sweep(self: Wolff, w: int, rung: int) -> None:
     wanted = 0 if tuning else rng.about(sites * history[0] / history[1], generator)
     clusters, grown, flipped, used = 0, 0, 0, len(self.pool)
     while grown < sites if tuning else clusters < wanted:
-        size, used = _grow(self, w, int(rng.uniform(generator) * sites), used)
-        flipped += size * _flip(self, w, size)
+        seed = int(rng.uniform(generator) * sites)
+        size, used = _grow_uniform(self, w, seed, used) if len(self.uniform) else _grow(self, w, seed, used)
+        flipped += size * _accept(self, w, size)
         clusters, grown = clusters + 1, grown + size
     if tuning:
-        history[0], history[1] = history[0] * _MEMORY + clusters, history[1] * _MEMORY + grown
+        fading = 1 - 2 / (history[2] + 3)  # forgets the start of the burn-in
+        history[0], history[1] = history[0] * fading + clusters, history[1] * fading + grown
         history[2] += 1
     walkers.moves[w, 0] += flipped
     walkers.moves[w, 1] += grown
@@ -77,58 +93,83 @@ def _sweep(self: Wolff, w: int, rung: int) -> None:
 
 @inline
 def _grow(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
-    """List a cluster in `queue`, with no branch on chance. Its spins become 0, which no bond accepts."""
-    spins, limits, degree = row(self.walkers.spins, w), row(self.limits, w), len(self.degree)
+    """Flip a cluster and list it in `queue`. Meanwhile its spins are 0, which no bond accepts."""
+    spins, limits, neighbour = row(self.walkers.spins, w), row(self.limits, w), row(self.lists.site, 0)
     queue, signs, pool = row(self.queue, 0), row(self.signs, 0), row(self.pool, 0)
-    start, neighbour = row(self.start, 0), row(self.neighbour, 0)
     queue[0], signs[0], spins[seed] = seed, spins[seed], 0
-    head, tail, shared = 0, 1, limits[0] * signs[0]
+    head, tail = 0, 1
     while head < tail:
-        i = np.int64(queue[head])
-        first = i * degree if degree else np.int64(start[i])
-        bonds = degree if degree else np.int64(start[i + 1]) - first
+        (first, bonds), sign = span(self.lists, np.int64(queue[head])), signs[head]
         if used + bonds > len(self.pool):
-            used = _refill(row(self.walkers.generators, w), pool, len(self.pool))
-        sign = signs[head]
+            rng.fill(row(self.walkers.generators, w), pool, 4 * len(self.pool))
+            used = 0
         for k in range(bonds):
             j = neighbour[first + k]
             spin = spins[j]
-            joins = np.int64((shared if degree else limits[first + k] * sign) * spin > pool[used + k])
-            spins[j], queue[tail] = spin & (joins - 1), j
-            if not degree:
-                signs[tail] = spin
+            joins = np.int64(limits[first + k] * sign * spin > pool[used + k] >> 1)
+            spins[j], queue[tail], signs[tail] = spin & (joins - 1), j, spin
             tail += joins
         head, used = head + 1, used + bonds
+    for k in range(tail):
+        spins[queue[k]] = -signs[k]
     return tail, used
 
 
 @inline
-def _refill(generator: Pointer, pool: Pointer, size: int) -> int:
-    rng.fill(generator, pool, 4 * size)
-    for k in range(0, size, 16):
-        store(pool, k, load(pool, k, _SIXTEEN) >> 1)
-    return 0
+def _grow_uniform(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
+    """The same for a ferromagnet of one coupling, whose coins can be tossed in advance.
+
+    A site's catch is queued one turn late, in one store. The next site is read from the queue before
+    that store, so the processor need not wait to learn its address.
+    """
+    spins, neighbour, degree = row(self.walkers.spins, w), row(self.lists.site, 0), len(self.lists.degree)
+    queue, coins, flipped = row(self.queue, 0), row(self.signs, 0), np.int8(-spins[seed])
+    queue[0], spins[seed] = seed, flipped
+    head, tail, first, caught = 0, 1, 0, 0
+    while head < tail or caught:
+        if used + degree > len(self.pool):
+            _toss(self, w)
+            used = 0
+        ready, following = np.int64(head < tail), np.int64(queue[head]) * degree
+        places = load_whole(row(_PLACES, caught >> 1), 0, self.reach)
+        store(queue, tail, permute(load_whole(neighbour, first, self.reach), places))
+        tail, first, caught = tail + count_bits(caught), following, 0
+        tossed = ahead(coins, used if ready else len(self.pool), np.int8)  # past the end, all are closed
+        for k in range(degree):
+            j = neighbour[first + k]
+            change = (spins[j] ^ flipped) & tossed[k]  # -2 turns a spin over
+            spins[j] ^= change
+            caught |= change & (2 << k)
+        head, used = head + ready, used + degree
+    return tail, used
 
 
 @inline
-def _flip(self: Wolff, w: int, size: int) -> bool:
-    walkers, queue, signs = self.walkers, row(self.queue, 0), row(self.signs, 0)
-    spins, fields, step = (
-        row(walkers.spins, w),
-        row(self.fields, walkers.model[w]),
-        0 if len(self.degree) else 1,
-    )
-    accepted = True
-    if walkers.field[w] or self.fields.size:
-        zeeman = 0.0
-        for k in range(size):
-            zeeman += signs[k * step] * (walkers.field[w] + (fields[queue[k]] if self.fields.size else 0.0))
-        chance = probability(METROPOLIS, boltzmann(2 * zeeman, walkers.temperature[w]))
-        accepted = rng.uniform(row(walkers.generators, w)) < chance
-    turn, first = -1 if accepted else 1, signs[0]
+def _toss(self: Wolff, w: int) -> None:
+    """Fill `signs` with coins: -2 opens a bond, and 0 leaves it closed."""
+    generator, coins, limit = row(self.walkers.generators, w), row(self.signs, 0), self.limits[w, 0]
+    state = rng.restore(generator, rng.WORDS)
+    for k in range(0, len(self.pool), 16):
+        bits, state = rng.draw(state, rng.SFC64)
+        store(coins, k, convert(view(bits, np.int32) >> 1 < limit, np.int8) & -2)
+    rng.save(generator, rng.WORDS, state)
+
+
+@inline
+def _accept(self: Wolff, w: int, size: int) -> bool:
+    """Turn a flipped cluster back if the fields refuse it."""
+    walkers, queue = self.walkers, row(self.queue, 0)
+    if not (walkers.field[w] or self.fields.size):
+        return True
+    spins, fields, zeeman = row(walkers.spins, w), row(self.fields, walkers.model[w]), 0.0
     for k in range(size):
-        spins[queue[k]] = turn * (signs[k] if step else first)
-    return accepted
+        zeeman += spins[queue[k]] * (walkers.field[w] + (fields[queue[k]] if self.fields.size else 0.0))
+    chance = probability(METROPOLIS, boltzmann(-2 * zeeman, walkers.temperature[w]))
+    if rng.uniform(row(walkers.generators, w)) < chance:
+        return True
+    for k in range(size):
+        spins[queue[k]] = -spins[queue[k]]
+    return False
 
 
 def wolff(
@@ -139,24 +180,24 @@ def wolff(
     fields: np.ndarray,
     tuning: np.ndarray,
     history: np.ndarray,
+    clean: bool,
 ) -> Wolff:
-    """The step for these walkers, given each model's couplings by edge."""
-    sites, degrees, neighbour = walkers.sites, np.diff(lists.start), lists.site
-    most, degree = int(degrees.max()), 0
-    if couplings.size and not fields.size and most <= 6 and 0 < couplings.min() == couplings.max():
-        degree, couplings = most, couplings[:, :1]
-        neighbour = np.repeat(np.arange(sites, dtype=np.uint32), degree)  # a site never joins itself
-        neighbour[(np.arange(degree) < degrees[:, None]).ravel()] = lists.site
-    else:
-        couplings = couplings[:, lists.edge]
-    couplings = np.pad(couplings.astype(np.float32), [(0, 0), (0, -couplings.shape[1] % 16)])
+    """The step for these walkers, given each model's couplings by edge.
+
+    Only a `clean` model may count as uniform, or a realisation's result would depend on its companions.
+    """
+    sites, degree = walkers.sites, len(lists.degree)
+    uniform = bool(clean and 0 < degree <= 7 and 0 < couplings.min() == couplings.max())
+    couplings = couplings[:, :1] if uniform else lists.couplings(couplings)
+    couplings = np.pad(couplings.astype(np.float32, order="C"), [(0, 0), (0, -couplings.shape[1] % 16)])
+    pool = np.zeros(max(min(sites, 1024), int(np.diff(lists.start).max())) // 16 * 16 + 16, np.uint32)
     return Wolff(
-        *(walkers, seats, lists.start, neighbour, static(degree), np.ascontiguousarray(couplings), fields),
+        *(walkers, seats, lists, static(uniform), static(4 if degree <= 4 else 8), couplings, fields),
         limits=np.zeros((len(walkers.spins), couplings.shape[1]), np.int32),
         tabulated=np.zeros(len(walkers.spins)),
         tuning=tuning,
         history=history,
-        queue=np.zeros(sites + 1, np.uint32),
-        signs=np.zeros(sites + 1, np.int8),
-        pool=aligned((max(min(sites, 1024), most) // 16 * 16 + 16,), np.int32),
+        queue=np.zeros(sites + 16, np.uint32),
+        signs=np.zeros(max(sites, len(pool)) + 16, np.int8),
+        pool=pool,
     )
