@@ -33,12 +33,12 @@ def span(lists: Neighbours, site: int) -> tuple[int, int]:
     return np.int64(start[0]), np.int64(start[1]) - np.int64(start[0])
 
 
-def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True) -> Neighbours:
+def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bool = True) -> Neighbours:
     """List each edge under both of its ends, or under the first alone."""
     ends, step = np.require(edges, np.int32, "CW").ravel(), 1 if both_ways else 2
     degrees = np.bincount(ends[::step], minlength=sites)
     most = int(degrees.max())
-    unrolled = bool(most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most)
+    unrolled = bool(unroll and most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most)
     if unrolled:
         degrees[:] = most
     start = np.append(0, degrees.cumsum()).astype(np.uint32)

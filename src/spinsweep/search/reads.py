@@ -1,0 +1,38 @@
+"""Sixteen annealing runs of one problem at once, on the lanes kernel."""
+
+import numpy as np
+
+from spinsweep.chains.chain import LANES
+from spinsweep.kernels import graph, rng
+from spinsweep.kernels.lanes import LaneSweep, Terms, lanes
+from spinsweep.kernels.program import Program
+from spinsweep.kernels.rules import REFUSABLE_METROPOLIS
+from spinsweep.kernels.simd import static
+from spinsweep.kernels.trace import Steer
+from spinsweep.kernels.walkers import Walkers
+from spinsweep.search.problem import Problem
+
+
+class Reads:
+    def __init__(self, problem: Problem, chance: np.random.Generator) -> None:
+        self.problem, self.chance = problem, chance
+        self._unit = problem.strengths[-1]  # keeps float32 in range whatever the weights
+        self._walkers = Walkers(
+            spins=np.zeros((LANES, 0), np.int8),
+            generators=rng.seed(LANES, int(chance.integers(2**63))),
+            model=np.zeros(LANES, np.int64),
+            **{name: np.zeros(LANES) for name in ("temperature", "field", "energy", "magnetisation")},
+            moves=np.zeros((LANES, 2), np.int64),
+            sites=problem.sites,
+        )
+        self._layout = lanes(LANES, problem.sites, LANES)
+        tables = problem.listed_couplings, problem.fields if problem.fields.any() else np.zeros(0)
+        couplings, fields = ((table / self._unit).astype(np.float32).reshape(1, -1, 1) for table in tables)
+        terms = Terms(problem.lists, couplings, fields, static(0))
+        self._sweep = LaneSweep(self._walkers, self._layout, terms, graph.colour_order(problem.lists), REFUSABLE_METROPOLIS)
+
+    def anneal(self, temperatures: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        self._layout.spins[0] = self.chance.choice([-1, 1], (self.problem.sites, LANES)) if start is None else np.atleast_2d(start).T
+        course = np.stack([temperatures / self._unit, 0 * temperatures], 1)
+        Program([Steer(self._walkers, course, np.zeros(1, np.int64)), self._sweep]).run(len(course))
+        return self._layout.spins[0].T.astype(np.int8, order="C")
