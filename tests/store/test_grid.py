@@ -14,7 +14,7 @@ from spinsweep.store.files import Folder
 
 
 def test_the_grid_is_sorted_and_padded(path, monkeypatch):
-    monkeypatch.setattr(grid, "STRIDE", 2)
+    monkeypatch.setattr("spinsweep.store.table.STRIDE", 2)
     names = (
         "e",
         "spins",

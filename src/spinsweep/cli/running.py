@@ -3,9 +3,13 @@
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import spinsweep
 from spinsweep.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 TABLE_ROWS = 200
 
@@ -16,7 +20,9 @@ def figure_path(store: str, kind: str) -> str:
     return str(folder.with_name(f"{folder.name.removesuffix('.zarr')}-{kind}.png"))
 
 
-def run_sweep(path: str, store: str, workers: int | None, scheduler: str | None, figure: bool) -> None:
+def run_sweep(
+    path: str, store: str, workers: int | None, scheduler: "Client | str | None", figure: bool
+) -> None:
     began, sweep = time.monotonic(), spinsweep.Sweep.from_file(path)
     from spinsweep.sweep.progress import duration
     from spinsweep.sweep.runner import fill

@@ -25,17 +25,9 @@ def forecast(path: str, store: str) -> str:
     lines["chains"] = f"{sweep.points:,}: {sweep.points - todo.points:,} in {store}, {todo.points:,} to run"
     if not todo.missing:
         return _aligned(lines)
-    saved = {
-        *todo.stored.resumable,
-        *(
-            chain
-            for states in (table.checkpoints() if table is not None else {}).values()
-            for chain in states
-        ),
-    }
-    if going_on := sum(
-        rungs for (_, rungs), chains in todo.missing.items() for chain in chains if chain.id in saved
-    ):
+    saved = _unfinished(table).union(todo.stored.resumable)
+    going_on = sum(len(c.temperatures) for chains in todo.missing.values() for c in chains if c.id in saved)
+    if going_on:
         lines["chains"] += f", of which {going_on:,} continue from a saved state"
     rows = Counter[Any]()
     for (recipe, rungs), chains in todo.missing.items():
@@ -46,9 +38,10 @@ def forecast(path: str, store: str) -> str:
     lines["running"] = ", ".join(sorted({str(recipe.algorithm) for recipe in rows}))
     lines["time"] = f"about {duration(todo.seconds)} on one core{guessed}"
     lines["memory"] = f"about {decimal(todo.memory + 300_000_000)} for one core"
+    disk = sum(count * cost.row_bytes(recipe, budget) for recipe, count in rows.items())
+    series = max(cost.series_bytes(recipe, budget) for recipe in rows)
     lines["disk"] = (
-        f"about {decimal(sum(count * cost.row_bytes(recipe, budget) for recipe, count in rows.items()))} before compression, "
-        f"with up to {decimal(max(cost.series_bytes(recipe, budget) for recipe in rows))} a chain for reweighting"
+        f"about {decimal(disk)} before compression, with up to {decimal(series)} a chain for reweighting"
     )
     try:
         todo.check_memory()
@@ -59,28 +52,32 @@ def forecast(path: str, store: str) -> str:
 
 def contents(store: str) -> str:
     table = Table.open(store)
-    columns = {key: np.unique(table.column(key), return_inverse=True) for key in COORDINATES}
-    places = np.stack([place for _, place in columns.values()], 1)[::-1]
-    newest = len(table) - 1 - np.unique(places, axis=0, return_index=True)[1]
+    grid, points = {}, np.zeros(len(table), np.int64)
+    for key in COORDINATES:
+        values, places = table.axis(key)
+        grid[key] = values.tolist()
+        if len(values) > 1:
+            points = np.unique(points * len(values) + places, return_inverse=True)[1]
+    newest = np.sort(len(table) - 1 - np.unique(points[::-1], return_index=True)[1])
     lines = {
         "store": f"{store}, format {table.attrs.get('spinsweep_format', '-')}",
         "chains": f"{len(newest):,}",
     }
     if len(table):
         lines["chains"] += f", of which {int(table.column('converged', newest).sum()):,} converged"
-        lines |= {
-            key: _values(values.tolist())
-            for key, (values, _) in columns.items()
-            if _shown(key, values.tolist())
-        }
+        lines |= {key: _values(values) for key, values in grid.items() if _shown(key, values)}
         lines["sweeps"] = _values(np.unique(table.column("sweeps", newest)).tolist())
         lines["core time"] = duration(float(table.column("seconds", newest).sum()))
     if sweeps := table.attrs["sweeps"]:
         lines["last sweep"] = _progress(sweeps[-1]["sweep"], table, newest)
-    if unfinished := {chain for states in table.checkpoints().values() for chain in states}:
+    if unfinished := _unfinished(table):
         lines["checkpoints"] = f"{len(unfinished):,} unfinished, which the next run continues"
     lines["writer"] = str(table.holder or "none")
     return _aligned(lines)
+
+
+def _unfinished(table: Table | None) -> set[str]:
+    return set() if table is None else set().union(*table.checkpoints().values())
 
 
 def _progress(keys: dict[str, Any], table: Table, rows: np.ndarray) -> str:

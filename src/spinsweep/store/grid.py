@@ -16,8 +16,6 @@ from spinsweep.store.layout import StoreName
 from spinsweep.store.schema import AXES, BLOCKS, COLUMNS, COORDINATES, FORMAT
 from spinsweep.store.table import Table
 
-STRIDE = 2**16  # rows of a coordinate held at once; a long file name a row adds up
-
 
 def open(store: StoreName | Table, *, timings: bool = False) -> xr.Dataset:
     """The chains of a store as a lazy Dataset.
@@ -29,7 +27,7 @@ def open(store: StoreName | Table, *, timings: bool = False) -> xr.Dataset:
     table = store if isinstance(store, Table) else Table.open(store)
     coords, places = {}, {}
     for name in COORDINATES:
-        values, positions = _axis(table, name)
+        values, positions = table.axis(name)
         if name in AXES or len(values) > 1:
             coords[name], places[name] = xr.Variable(name, values, COLUMNS[name].attrs), positions
         elif len(values):
@@ -55,20 +53,6 @@ def open(store: StoreName | Table, *, timings: bool = False) -> xr.Dataset:
                 (*places, *within), indexing.CopyOnWriteArray(lazy), COLUMNS[name].attrs
             )
     return xr.Dataset(variables, coords, {"spinsweep_format": FORMAT})
-
-
-def _axis(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted values of a coordinate, and each row's position among them."""
-    parts: list[tuple[np.ndarray, np.ndarray]] = []
-    for start in range(0, max(len(table), 1), STRIDE):
-        values = table.column(name, slice(start, start + STRIDE))
-        if (values == values[:1]).all():
-            parts.append((values[:1].copy(), np.zeros(len(values), np.int32)))
-        else:
-            parts.append(np.unique(values, return_inverse=True))
-    axis = np.unique(np.concatenate([values for values, _ in parts]))
-    positions = [np.searchsorted(axis, values).astype(np.int32)[inverse] for values, inverse in parts]
-    return axis + 0.0 if axis.dtype.kind == "f" else axis, np.concatenate(positions)  # -0.0 + 0.0 is 0.0
 
 
 def _longest(table: Table, name: str, rows: np.ndarray) -> int:

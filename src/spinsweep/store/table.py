@@ -10,6 +10,8 @@ from spinsweep.store import layout, lock, records
 from spinsweep.store.files import Files, Folder
 from spinsweep.store.schema import BLOCKS, COLUMNS, COORDINATES, Column
 
+STRIDE = 2**16  # rows of a coordinate held at once; a long file name a row adds up
+
 # Row numbers in any order, a mask, a slice, or None for all.
 Selection = Sequence[int] | np.ndarray | slice | None
 
@@ -62,6 +64,19 @@ class Table:
         if name not in self.arrays:
             return np.full(shape, column.fill, column.dtype)
         return self._gather(name, numbers, np.empty(shape, column.dtype))
+
+    def axis(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted values of a coordinate, and each row's position among them."""
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        for start in range(0, max(len(self), 1), STRIDE):
+            values = self.column(name, slice(start, start + STRIDE))
+            if (values == values[:1]).all():
+                parts.append((values[:1].copy(), np.zeros(len(values), np.int32)))
+            else:
+                parts.append(np.unique(values, return_inverse=True))
+        axis = np.unique(np.concatenate([values for values, _ in parts]))
+        positions = [np.searchsorted(axis, values).astype(np.int32)[inverse] for values, inverse in parts]
+        return axis + 0.0 if axis.dtype.kind == "f" else axis, np.concatenate(positions)  # no -0.0
 
     def ragged(self, name: str, rows: Selection = None) -> list[np.ndarray]:
         """The values of a ragged column, one array a row."""

@@ -35,6 +35,10 @@ _QUIET = {
 }
 
 
+class LostScheduler(RunError):
+    pass
+
+
 @contextmanager
 def connect(target: Client | str | os.PathLike[str] | None, workers: int | None = None) -> Iterator[Client]:
     """The given client; one for a scheduler's address or file; or, for None, threads of this process."""
@@ -43,6 +47,8 @@ def connect(target: Client | str | os.PathLike[str] | None, workers: int | None 
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MOST_WORKERS):
         raise InputError(f"workers is {workers}, but must be a whole number from 1 to {MOST_WORKERS}")
     if isinstance(target, Client):
+        if target.asynchronous or target.status != "running":
+            raise InputError("the client must be running, and not made with asynchronous=True")
         yield target
         return
     client = _local(workers or CPU_COUNT) if target is None else _remote(target)
@@ -111,7 +117,7 @@ def _portable() -> tuple[Callable[..., Any], ...]:
         try:
             from spinsweep.sweep.worker import build
         except ImportError as error:
-            return f"none ({error})"
+            return f"no spinsweep ({error})"
         return build()
 
     def call(wanted: str, payload: bytes) -> tuple[str, Any]:
@@ -166,13 +172,13 @@ class Pool:
 
     def submit(self, tag: Any, function: Callable[..., Any], *args: Any) -> None:
         self._check_alive()
-        payload, key = (
-            pickle.dumps((function, args), pickle.HIGHEST_PROTOCOL),
-            f"spinsweep-{uuid.uuid4().hex}",
-        )
+        payload = pickle.dumps((function, args), pickle.HIGHEST_PROTOCOL)
+        key = f"spinsweep-{uuid.uuid4().hex}"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            future = self.client.submit(self._call, worker.build(), payload, key=key, retries=1)
+            future = self.client.submit(
+                self._call, worker.build(), payload, key=key, retries=1, fifo_timeout=0
+            )
         self.busy += 1
         fetch = self._later(lambda: self.client.gather(future, asynchronous=True))
         fetch.add_done_callback(lambda fetched: self._done.put((tag, fetched)))
@@ -212,9 +218,9 @@ class Pool:
 
     def _check_alive(self) -> None:
         if self.client.status != "running":
-            raise RunError("lost the Dask scheduler")
+            raise LostScheduler("lost the Dask scheduler")
 
 
 def _check_build(found: str, who: str, kind: type[Exception]) -> None:
     if found != worker.build():
-        raise kind(f"{who} has spinsweep {found}, but this is {worker.build()}; install the same on both")
+        raise kind(f"{who} has {found}, but this is {worker.build()}; install the same on both")

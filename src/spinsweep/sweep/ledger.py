@@ -1,9 +1,8 @@
 """Keeps the work that comes back: rows are committed in batches, and checkpoints at once."""
 
-import hashlib
 import time
 
-from spinsweep.chains.chain import Chain
+from spinsweep.chains.chain import AUTO, Chain
 from spinsweep.chains.driver import Outcome
 from spinsweep.store.writer import Writer
 from spinsweep.sweep.planner import Plan
@@ -13,17 +12,28 @@ COMMIT_BYTES = 64 * 2**20
 
 
 class Ledger:
+    """A checkpoint file is named TIME-SWEEPS: when it was saved, and how far its run meant to go.
+
+    It is dropped once none of its states is needed. A run that means to go less far never drops it,
+    so that a quick look does not erase a long run's progress.
+    """
+
     def __init__(self, writer: Writer, plan: Plan) -> None:
+        budget = plan.sweep.budget
         self._writer, self._resumable = writer, plan.stored.resumable
-        # A chain has a file for each budget, so that a quick look does not erase a long run's progress.
-        self._tag = hashlib.blake2b(repr(plan.sweep.budget).encode(), digest_size=4).hexdigest()
+        self._sweeps = budget.max_sweeps if budget.evaluation == AUTO else budget.evaluation
         self._states: dict[str, bytes] = {}
-        self._own: set[str] = set()
-        for name, states in writer.table.checkpoints().items():
-            own = name.endswith(self._tag)
-            self._own |= states.keys() if own else set()
-            self._states |= {chain: state for chain, state in states.items() if own or chain not in self._own}
-        self._finished, self._committed = list(self._own & plan.stored.done), time.monotonic()
+        self._needed: dict[str, set[str]] = {}  # file -> the chains that rely on it
+        self._home: dict[str, str] = {}  # chain -> that file
+        longer: dict[str, bytes] = {}
+        for name, states in sorted(writer.table.checkpoints().items()):
+            sweeps = name.rpartition("-")[2]
+            if states and sweeps.isdecimal() and int(sweeps) > self._sweeps:
+                longer |= states
+            else:
+                self._note(name, states)
+        self._states = longer | self._states
+        self._finished, self._committed = list(self._home.keys() & plan.stored.done), time.monotonic()
 
     def saved(self, chains: list[Chain]) -> dict[str, bytes]:
         """The latest state of each chain that has one."""
@@ -35,18 +45,30 @@ class Ledger:
     def keep(self, outcome: Outcome) -> None:
         for rows in outcome.rows:
             self._writer.append(rows)
-        for chain in outcome.finished:
-            self._states.pop(chain, None)
-        self._finished += self._own.intersection(outcome.finished)
-        for chain, state in outcome.checkpoints.items():
-            self._writer.save_checkpoints(f"{chain}-{self._tag}", {chain: state})
-            self._states[chain] = state
-            self._own.add(chain)
+        self._finished += [chain for chain in outcome.finished if chain in self._home]
+        if outcome.checkpoints:
+            name = f"{time.time_ns()}-{self._sweeps}"
+            self._writer.save_checkpoints(name, outcome.checkpoints)
+            self._note(name, outcome.checkpoints)
 
     def commit(self, now: bool = False) -> None:
-        """Commit if it is time. A checkpoint goes only after the rows that replace it are safe."""
+        """Commit if it is time. A checkpoint goes only after what replaces it is safe."""
         if now or self._writer.pending > COMMIT_BYTES or time.monotonic() - self._committed > COMMIT_SECONDS:
             self._writer.commit()
             for chain in self._finished:
-                self._writer.drop_checkpoints(f"{chain}-{self._tag}")
+                self._forget(chain)
+            for name in [name for name, chains in self._needed.items() if not chains]:
+                self._writer.drop_checkpoints(name)
+                del self._needed[name]
             self._finished, self._committed = [], time.monotonic()
+
+    def _note(self, name: str, states: dict[str, bytes]) -> None:
+        for chain in states.keys() & self._home.keys():
+            self._forget(chain)
+        self._needed[name] = set(states)
+        self._home |= dict.fromkeys(states, name)
+        self._states |= states
+
+    def _forget(self, chain: str) -> None:
+        self._needed[self._home.pop(chain)].remove(chain)
+        del self._states[chain]

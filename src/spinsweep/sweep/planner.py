@@ -15,7 +15,8 @@ from spinsweep.store.table import Table
 from spinsweep.sweep.spec import Sweep
 from spinsweep.sweep.stored import Stored, compare
 
-SHORTEST_TASK, USUAL_TASK = 0.05, 0.5  # seconds; a task costs the scheduler about 2 ms
+SHORTEST_TASK, USUAL_TASK, LONGEST_TASK = 0.05, 0.5, 20.0  # seconds; a task costs the scheduler about 2 ms
+MOST_TASKS = 20_000  # a larger sweep gets longer tasks, so that one client can feed more cores
 MOST_RUNGS = 4096
 Ladder = tuple[float, ...]
 
@@ -50,7 +51,8 @@ class Plan:
 
     def bundles(self, cores: int) -> list[list[Chain]]:
         """The chains of each task, longest first. Short chains share one, in whole sets of lanes."""
-        target, bundles = min(max(self.seconds / cores / 16, SHORTEST_TASK), USUAL_TASK), []
+        usual = max(USUAL_TASK, self.seconds / MOST_TASKS)
+        target, bundles = min(max(self.seconds / cores / 16, SHORTEST_TASK), usual, LONGEST_TASK), []
         for (kind, rungs), chains in self.missing.items():
             fill = kind.fill(rungs)
             size = fill * max(1, int(target / self.cost(chains[:1]) / fill))

@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from types import TracebackType
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -13,15 +12,10 @@ PATIENCE = 1.0  # seconds without a worker before that is worth saying
 
 def duration(seconds: float) -> str:
     """A rough length of time, as in "40 s", "12 min" or "3.5 h"."""
-    for unit, length, longest in (
-        ("s", 1, 120),
-        ("min", 60, 120),
-        ("h", 3600, 72),
-        ("days", 86400, float("inf")),
-    ):
+    for unit, length, longest in (("s", 1, 120), ("min", 60, 120), ("h", 3600, 72)):
         if (count := seconds / length) < longest:
-            return f"{count:,.{int(count < 10)}f} {unit}"
-    raise ValueError(seconds)
+            return f"{count:.{int(count < 10)}f} {unit}"
+    return f"{seconds / 86400:,.0f} days"
 
 
 class Meter:
@@ -46,12 +40,12 @@ class Meter:
         self._task = self._bar.add_task("", total=work)
 
     def __enter__(self) -> "Meter":
-        if self._live:
+        if not self._bar.disable:
             self._bar.start()
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
-        if self._live:
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
             self._bar.stop()
 
     def say(self, message: str) -> None:
@@ -69,23 +63,25 @@ class Meter:
 
     def finish(self, task: int, points: int, work: float, whole: bool) -> None:
         """Count finished chains. What the task reported of them is now counted there instead."""
-        self._finished_points, self._finished_work = (
-            self._finished_points + points,
-            self._finished_work + work,
-        )
+        self._finished_points += points
+        self._finished_work += work
         self._running[task] = max(self._running[task] - work, 0.0)
         if whole:
             del self._running[task], self._limits[task]
 
     def show(self, cores: int) -> None:
         now, done = time.monotonic(), self._finished_work + sum(list(self._running.values()))
-        self._staffed = now if cores else self._staffed
+        if cores:
+            self._staffed = now
+        elif not done:  # time in a queue says nothing about the pace
+            self._began = now
         text = f"{self._finished_points:,} of {self._points:,} chains"
         if now - self._staffed > PATIENCE:
             self.say("waiting for workers to join the scheduler")
             text += ", waiting for workers"
         elif done:
-            text += f" on {cores} core{'s' * (cores != 1)}, about {duration(max(self._work / done - 1, 0) * (now - self._began))} left"
+            left = max(self._work / done - 1, 0) * (now - self._began)
+            text += f" on {cores} core{'s' * (cores != 1)}, about {duration(left)} left"
         self._bar.update(self._task, completed=done, description=text)
         if not self._live and now - self._logged > LOG_SECONDS:
             self._logged = now

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections import deque
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -18,7 +19,7 @@ from spinsweep.signals import stop_request
 from spinsweep.store.table import Table
 from spinsweep.store.writer import Writer
 from spinsweep.sweep import worker
-from spinsweep.sweep.cluster import Pool, connect
+from spinsweep.sweep.cluster import LostScheduler, Pool, connect
 from spinsweep.sweep.ledger import Ledger
 from spinsweep.sweep.planner import Plan, plan
 from spinsweep.sweep.progress import Meter
@@ -72,8 +73,8 @@ def fill(
         todo.check_memory()
         room = max(1, psutil.virtual_memory().total // max(todo.memory, 1))
         workers = min(CPU_COUNT, room) if workers is None else workers
-    with connect(client, workers) as connected, Meter(todo.points, todo.seconds, progress) as meter:
-        session = Session(connected, meter)
+    meter = Meter(todo.points, todo.seconds, progress)
+    with connect(client, workers) as connected, meter, closing(Session(connected, meter)) as session:
         if client is not None:
             todo.check_memory(session.pool.memory)
         with stop_request() as stop, Writer(store) as writer:
@@ -107,37 +108,28 @@ class Session:
         self._todo, self._ledger = todo, ledger
         for bundle in todo.bundles(max(self.pool.cores, 1)):
             self._enqueue(bundle)
-        try:
-            self._submit()
-            while self.pool.busy and not stop.is_set():
-                self._receive()
+        with suppress(LostScheduler):
+            while (self._waiting or self.pool.busy) and not stop.is_set():
                 self._submit()
                 self.meter.show(self.pool.cores)
                 ledger.commit()
+                self._receive()
             if self.pool.busy:
                 self._drain()
-            ledger.commit(now=True)
-        finally:
-            self.pool.close()
+        ledger.commit(now=True)
+
+    def close(self) -> None:
+        self.pool.close()
 
     def conclude(self, store: Name | None, interrupted: bool) -> None:
         """Raise unless every chain was run."""
-        resume = f"what was done is in {store}, and running the same sweep again resumes it" if store else ""
-        if interrupted and any(self._bundles):
-            raise Interrupted(resume or "there is no store, so nothing was kept")
-        if self._failures:
-            count = sum(len(chains) for chains, _ in self._failures)
-            lines = [
-                f"  {chains[0]}: {type(error).__name__}: {error}" for chains, error in self._failures[:5]
-            ]
-            raise RunError(
-                "\n".join(
-                    [
-                        f"{count:,} chain{'s' * (count > 1)} kept failing; {resume or 'nothing was kept'}",
-                        *lines,
-                    ]
-                )
-            )
+        resume = f"the work so far is saved in {store}; run the same sweep again to resume"
+        resume = resume if store else "there is no store, so nothing was kept"
+        if any(self._bundles):
+            raise Interrupted(resume) if interrupted else RunError(f"lost the Dask scheduler; {resume}")
+        if count := sum(len(chains) for chains, _ in self._failures):
+            lines = [f"\n  {chains[0]}: {type(why).__name__}: {why}" for chains, why in self._failures[:5]]
+            raise RunError(f"{count:,} chain{'s' * (count > 1)} kept failing; {resume}{''.join(lines)}")
 
     def _enqueue(self, chains: list[Chain]) -> None:
         self._waiting.append(len(self._bundles))
@@ -171,6 +163,7 @@ class Session:
     def _fail(self, task: int, error: BaseException) -> None:
         """Try the halves of a failed bundle apart, so that one bad chain does not take others with it."""
         chains, self._bundles[task] = self._bundles[task], []
+        self.meter.finish(task, 0, 0.0, whole=True)
         if len(chains) > 1 and self._splits < MOST_SPLITS:
             self._splits += 1
             self._enqueue(chains[: len(chains) // 2])

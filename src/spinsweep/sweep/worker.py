@@ -27,7 +27,7 @@ def build() -> str:
     home = Path(spinsweep.__file__).parent
     sources = sorted(path for part in ("model", "kernels", "chains") for path in (home / part).glob("*.py"))
     digest = sha256("".join(path.read_text("utf-8") for path in sources).encode())
-    return f"{spinsweep.__version__} (code {digest.hexdigest()[:8]})"
+    return f"spinsweep {spinsweep.__version__} (code {digest.hexdigest()[:8]})"
 
 
 @contextmanager
