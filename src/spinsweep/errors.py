@@ -15,6 +15,8 @@ class RunError(RuntimeError):
 class Interrupted(KeyboardInterrupt):
     """A run stopped on request, with its work saved. Commands exit with status 130."""
 
+    best: object = None  # from `solve`: the best answer so far
+
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the likeliest correction."""

@@ -7,8 +7,8 @@ import sys
 SCRIPT = """
 import numpy as np
 from spinsweep.kernels import graph, jit
-jit.on_compile.set(lambda: print("compiled"))
-print(graph.neighbours(3, np.array([[0, 1], [1, 2]])).site[:4])
+with jit.announcing(lambda: print("compiled")):
+    print(graph.neighbours(3, np.array([[0, 1], [1, 2]])).site[:4])
 """
 
 

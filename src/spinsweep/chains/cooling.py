@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from spinsweep.errors import InputError
+from spinsweep.checks import COLDEST, number, refusal, temperature, whole
+
+MOST_SWEEPS = 10**8  # in a schedule or a trace
 
 
 def geometric(hot: float, cold: float, sweeps: int) -> np.ndarray:
     """Colder by the same factor at every sweep."""
-    _check(hot=hot, cold=cold, sweeps=sweeps)
-    return np.geomspace(hot, cold, int(sweeps))
+    return np.geomspace(temperature("hot", hot), temperature("cold", cold), _count(sweeps))
 
 
 def linear(hot: float, cold: float, sweeps: int) -> np.ndarray:
     """Colder by the same amount at every sweep."""
-    _check(hot=hot, cold=cold, sweeps=sweeps)
-    return np.linspace(hot, cold, int(sweeps))
+    return np.linspace(temperature("hot", hot), temperature("cold", cold), _count(sweeps))
 
 
 def stepped(hot: float, sweeps: int, every: int = 500, factor: float = 0.9) -> np.ndarray:
     """Constant for `every` sweeps at a time, and then colder by `factor`."""
-    _check(hot=hot, sweeps=sweeps, every=every, factor=factor)
-    return np.maximum(hot * factor ** (np.arange(int(sweeps)) // every), 1e-100)
+    if not 0 < number("factor", factor) <= 1:
+        raise refusal("factor", factor, "it must be above 0 and at most 1")
+    steps = np.arange(_count(sweeps)) // whole("every", every, least=1)
+    return np.maximum(temperature("hot", hot) * factor**steps, COLDEST)
 
 
-def _check(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < np.inf:
-            raise InputError(f"{name} is {value}, but must be above 0")
+def _count(sweeps: int) -> int:
+    return whole("sweeps", sweeps, 1, MOST_SWEEPS)

@@ -9,9 +9,10 @@ import numpy as np
 from spinsweep.chains.algorithms import UPDATES
 from spinsweep.chains.chain import LANES, Recipe
 from spinsweep.kernels import clusters, graph, rules
+from spinsweep.kernels.coins import DIGITS
 from spinsweep.kernels.houdayer import Houdayer
 from spinsweep.kernels.lanes import LaneMeasure, Lanes, LaneSweep, Terms, by_lane, lanes
-from spinsweep.kernels.packed import DIGITS, Bits, PackedMeasure, PackedSweep
+from spinsweep.kernels.packed import Bits, PackedMeasure, PackedSweep
 from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.simd import static
 from spinsweep.kernels.stencil import Packing
@@ -198,5 +199,5 @@ class Engine:
             self._fields,
             self._tuning,
             self._cluster_history,
-            clean=not self.recipe.template.parameters.disordered,
+            self.recipe.template,
         )

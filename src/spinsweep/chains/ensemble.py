@@ -54,12 +54,12 @@ class Ensemble:
         )
         self._unload = Program(self.engine.unload())
 
-    def program(self) -> Program:
-        """One sweep of the chains, with every measurement."""
+    def program(self, probing: bool = True) -> Program:
+        """One sweep of the chains, with their measurements."""
         state, walkers, seats = self.state, self.walkers, self.seats
         tally = Tally(_flat(state.counts), _flat(state.blocks), _flat(state.levels))
         lowest = [self.lowest()] if self.recipe.frustrated else []
-        probes = [*self.engine.unload(self.recipe.probe_every), *self._probes()]
+        probes = [*self.engine.unload(self.recipe.probe_every), *self._probes()] if probing else []
         return Program(
             [*self.engine.steps, *lowest, Record(walkers, seats, tally), *probes, *self.tempering()]
         )

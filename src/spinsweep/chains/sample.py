@@ -1,32 +1,34 @@
 """One chain, watched sweep by sweep."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from spinsweep import checks
 from spinsweep.chains import cost
 from spinsweep.chains.algorithms import Algorithm, label
 from spinsweep.chains.chain import Budget, Chain, recipe
 from spinsweep.chains.choice import best_algorithms
+from spinsweep.chains.cooling import MOST_SWEEPS
 from spinsweep.chains.driver import Slicer
 from spinsweep.chains.ensemble import Ensemble
 from spinsweep.chains.state import State
 from spinsweep.errors import InputError, unknown
+from spinsweep.kernels.jit import announcing
 from spinsweep.kernels.program import Program
 from spinsweep.kernels.trace import Steer, Trace
 from spinsweep.model.model import Model
 from spinsweep.model.parameters import MAX_MAGNITUDE
 
-MOST_SWEEPS = 10**8
 MOST_SNAPSHOT_SPINS = 2**32
 TUNING_SWEEPS = 100  # of Wolff's clusters a sweep, at a constant temperature and field
 STARTS = ("auto", "ordered", "random")
 
 
+@announcing()
 def sample(
     model: Model,
     temperature: ArrayLike,
@@ -46,11 +48,11 @@ def sample(
     if not isinstance(model, Model):
         raise InputError(f"sample needs a Model, such as Model.lattice('square', 32), not {model!r}")
     course = _course(temperature, model.field if field is None else field, sweeps)
-    every = len(course) + 1 if snapshots is None else _whole("snapshots", snapshots, 1, MOST_SWEEPS)
+    every = len(course) + 1 if snapshots is None else checks.whole("snapshots", snapshots, 1, MOST_SWEEPS)
     if len(course) // every * model.sites > MOST_SNAPSHOT_SPINS:
         raise InputError(f"snapshots every {every} sweeps would hold over 4 GB; take them less often")
     model = model.with_parameters(replace(model.parameters, field=float(course[0, 1])))
-    ensemble = _ensemble(model, course, algorithm, _whole("seed", seed, 0, 2**63 - 1), start)
+    ensemble = _ensemble(model, course, algorithm, checks.whole("seed", seed), start)
     notes, frames = _follow(ensemble, course, every)
 
     sites, state = model.sites, ensemble.state
@@ -133,29 +135,16 @@ def _ensemble(model: Model, course: np.ndarray, name: str, seed: int, start: str
 
 def _course(temperature: ArrayLike, field: ArrayLike, sweeps: int | None) -> np.ndarray:
     """The temperature and field of each sweep, (sweeps, 2)."""
-    count = None if sweeps is None else _whole("sweeps", sweeps, 1, MOST_SWEEPS)
-    columns = []
-    for name, given in (("temperature", temperature), ("field", field)):
-        try:
-            values = np.asarray(given, float)
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must be a number, or one number for each sweep") from None
-        count = count or (values.size if values.ndim else None)
-        if values.ndim > 1 or (values.ndim and values.size != count) or not values.size:
+    count = None if sweeps is None else checks.whole("sweeps", sweeps, 1, MOST_SWEEPS)
+    columns = {
+        "temperature": checks.series("temperature", temperature),
+        "field": checks.series("field", field, -MAX_MAGNITUDE, MAX_MAGNITUDE),
+    }
+    for name, values in columns.items():
+        if values.ndim and values.size != (count := count or values.size):
             raise InputError(
-                f"{name} has the shape {values.shape}, but needs one value or one for each of {count} sweeps"
+                f"{name} has {values.size:,} values, but needs one, or one for each of {count:,} sweeps"
             )
-        allowed = (values > 0) & (values < np.inf) if name == "temperature" else abs(values) <= MAX_MAGNITUDE
-        if not allowed.all():
-            rule = "above 0 and finite" if name == "temperature" else f"at most {MAX_MAGNITUDE:g} in size"
-            raise InputError(f"{name} holds {values[~allowed][0]}, but must be {rule}")
-        columns.append(values)
     if count is None:
         raise InputError("sweeps is missing; give it, or a temperature for each sweep")
-    return np.stack([np.broadcast_to(values, count) for values in columns], 1)
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if not (isinstance(value, Real) and least <= value <= most and value == int(value)):  # type: ignore[operator,call-overload]
-        raise InputError(f"{name} is {value!r}, but must be a whole number from {least} to {most:,}")
-    return int(value)  # type: ignore[call-overload]
+    return np.stack([np.broadcast_to(values, count) for values in columns.values()], 1)

@@ -136,3 +136,43 @@ def plot(
     chains = select.where(spinsweep.open(store, timings=kind in KINDS and KINDS[kind].timings), where or [])
     spinsweep.plot(chains, kind, output := output or figure_path(store, kind or "curves"))
     print(f"wrote {output}", file=sys.stderr)
+
+
+@app.command()
+def solve(
+    graph: Annotated[str, typer.Argument(metavar="GRAPH", help="An edge-list file.")],
+    maxcut: Annotated[bool, typer.Option("--maxcut", help="Find the largest cut of these weights.")] = False,
+    time: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="How long to search; by default up to 10 s.")
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="VALUE", help="Stop at this energy, or with --maxcut this cut.")
+    ] = None,
+    sweeps: Annotated[
+        int | None, typer.Option(metavar="N", help="Stop after this many sweeps, reproducibly.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the searches.")] = 0,
+    method: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="annealing, parallel_tempering, descent, enumeration or matching."),
+    ] = "auto",
+    schedule: Annotated[
+        tuple[float, float, int] | None,
+        typer.Option(metavar="HOT COLD NUM", help="Geometric temperatures for an anneal, or for the ladder."),
+    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Find a ground state or a maximum cut."""
+    from spinsweep.chains.cooling import geometric
+    from spinsweep.cli.solving import solve_file
+
+    stops = {"time": time, "target": target, "sweeps": sweeps}
+    ways = {
+        "method": method,
+        "schedule": schedule and geometric(*schedule),
+        "client": scheduler,
+        "workers": workers,
+    }
+    solve_file(graph, as_json, maxcut=maxcut, seed=seed, **stops, **ways)

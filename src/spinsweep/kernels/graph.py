@@ -38,7 +38,9 @@ def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bo
     ends, step = np.require(edges, np.int32, "CW").ravel(), 1 if both_ways else 2
     degrees = np.bincount(ends[::step], minlength=sites)
     most = int(degrees.max())
-    unrolled = bool(unroll and most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most)
+    unrolled = bool(
+        unroll and most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most
+    )
     if unrolled:
         degrees[:] = most
     start = np.append(0, degrees.cumsum()).astype(np.uint32)

@@ -8,10 +8,10 @@ by a hash of all that shapes the machine code, is written under a lock, and is o
 import hashlib
 import os
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
@@ -30,8 +30,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Steps allocate nothing and raise nothing, so they need no reference counts and no error checks.
 BARE = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-on_compile: ContextVar[Callable[[], None]] = ContextVar("on_compile", default=lambda: None)
-"""Called whenever a kernel is not in the cache and is about to be compiled."""
+_on_compile: ContextVar[Callable[[], None]] = ContextVar("_on_compile", default=lambda: None)
+COMPILING = "compiling kernels for this machine; they are kept for later runs"
+
+
+@cache
+def _say_once() -> None:
+    print(COMPILING, file=sys.stderr)
+
+
+@contextmanager
+def announcing(say: Callable[[], None] = _say_once) -> Iterator[None]:
+    """Call `say` whenever a kernel is not in the cache and is about to be compiled."""
+    token = _on_compile.set(say)
+    try:
+        yield
+    finally:
+        _on_compile.reset(token)
 
 
 def cache_folder() -> Path:
@@ -48,7 +63,7 @@ FOLDER = cache_folder()
 
 class _NoCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> None:
-        on_compile.get()()
+        _on_compile.get()()
 
 
 class _Cache(FunctionCache):
@@ -61,7 +76,7 @@ class _Cache(FunctionCache):
             found = self._load_overload(sig, target_context)
         except Exception:
             found = self._locked(self.flush)
-        return found or on_compile.get()()
+        return found or _on_compile.get()()
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._locked(partial(super().save_overload, sig, data))

@@ -1,14 +1,10 @@
-"""Single-spin updates on lattices of one bond strength, with one bit a spin and 512 spins at a time.
-
-Every spin has its own coin: a random number is compared with the flip probability one binary digit
-at a time, for all 512 at once, until each comparison is settled.
-"""
+"""Single-spin updates on lattices of one bond strength: one bit a spin, and 512 spins at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from spinsweep.kernels import rng
+from spinsweep.kernels import coins, rng
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rng import WORDS
 from spinsweep.kernels.rules import boltzmann, probability
@@ -31,8 +27,6 @@ from spinsweep.kernels.simd import (
 )
 from spinsweep.kernels.walkers import Walkers
 
-DIGITS = 64
-_FIRST_DIGITS = 11  # these settle all 512 coins four times in five
 _PAIRS = static(32)
 
 
@@ -146,9 +140,8 @@ def _tabulate(self: PackedSweep, temperature: float, field: float, digits: Point
         for c in range(classes - 1, 0, -1):
             if c // stride % size:
                 limits[c] ^= limits[c - stride]
-    for k in range(DIGITS):
-        for c in range(classes):
-            digits[k * classes + c] = (limits[c] << k) >> 63
+    for c in range(classes):
+        coins.spell(limits[c], ahead(digits, c, np.uint64), classes)
 
 
 @inline
@@ -161,7 +154,7 @@ def _sweep(self: PackedSweep, walker: int) -> None:
         block = row(stencil.blocks, b)
         spins = load(words, block[0], WORDS)
         _classify(self, b, words, spins, load(masks, block[2], WORDS), members)
-        flips, state = _toss(members, self.classes, digits, load(masks, block[1], WORDS), state)
+        flips, state = coins.toss(members, self.classes, digits, load(masks, block[1], WORDS), state)
         store(words, block[0], spins ^ flips)
         if self.counting:
             self.walkers.moves[walker, 0] += total(popcount(flips))
@@ -185,25 +178,6 @@ def _classify(
         store(members, 8 * c, load(members, 8 * (c - levels), WORDS) & odd)
     for c in range(half, len(self.classes)):
         store(members, 8 * c, load(members, 8 * (c - half), WORDS) & spins)
-
-
-@inline
-def _toss(
-    members: Pointer, classes: Static, digits: Pointer, open_: Vector, state: rng.State
-) -> tuple[Vector, rng.State]:
-    """Each coin takes the digit of its probability at the first place where a random bit is 0."""
-    heads, k, stop = splat(np.uint64(0), WORDS), 0, _FIRST_DIGITS
-    while True:
-        while k < stop:
-            digit = splat(digits[k * len(classes)], WORDS)
-            for c in range(1, len(classes)):
-                digit ^= load(members, 8 * c, WORDS) & digits[k * len(classes) + c]
-            bits, state = rng.draw(state, rng.SFC64)
-            later = open_ & bits
-            heads, open_, k = heads | ((open_ ^ later) & digit), later, k + 1
-        if k > DIGITS - 2 or not to_bits(open_ != 0):
-            return heads, state
-        stop += 2
 
 
 class PackedMeasure(NamedTuple):

@@ -219,6 +219,13 @@ def from_bits(_: Any, bits: Any, width: Any) -> Typed:
 
 
 @intrinsic
+def rotate(_: Any, x: Any, places: Any) -> Typed:
+    """Lane k takes the value of lane k + `places`, which is static."""
+    order = ir.VectorType(ir.IntType(32), x.count)([(k + len(places)) % x.count for k in range(x.count)])
+    return x(x, places), lambda c, b, s, v: b.shuffle_vector(v[0], v[0], order)
+
+
+@intrinsic
 def permute(_: Any, x: Any, places: Any) -> Typed:
     """x[places]."""
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinsweep.kernels import rng
+from spinsweep.kernels import flood, rng
+from spinsweep.kernels.flood import Flood
 from spinsweep.kernels.graph import Neighbours, span
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rules import METROPOLIS, boltzmann, bond_limit, probability, slope
@@ -23,8 +24,10 @@ from spinsweep.kernels.simd import (
     where,
 )
 from spinsweep.kernels.walkers import Seats, Walkers
+from spinsweep.model.model import Model
 
 SETTLING_SWEEPS = 16  # a rung is tuned for at least this long
+MOST_FLOODS = 10  # clusters a sweep; smaller ones are quicker to grow from a queue
 _SIXTEEN = static(16)
 # For each mask of up to 7 bits, the places of the set ones.
 _PLACES = np.argsort(~np.arange(128)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
@@ -51,6 +54,7 @@ class Wolff(NamedTuple):
     queue: np.ndarray
     signs: np.ndarray
     pool: np.ndarray  # random numbers
+    flood: Flood
 
     def run(self) -> None:
         for seat in range(len(self.seats.walkers)):
@@ -78,11 +82,23 @@ def _sweep(self: Wolff, w: int, rung: int) -> None:
     tuning = self.tuning[rung] or history[2] < SETTLING_SWEEPS
     wanted = 0 if tuning else rng.about(sites * history[0] / history[1], generator)
     clusters, grown, flipped, used = 0, 0, 0, len(self.pool)
+    flooding = history[1] * MOST_FLOODS > history[0] * sites
+    if len(self.flood.usable) and flooding:
+        flood.pack(self.flood, row(walkers.spins, w), self.limits[w, 0])
     while grown < sites if tuning else clusters < wanted:
         seed = int(rng.uniform(generator) * sites)
-        size, used = _grow_uniform(self, w, seed, used) if len(self.uniform) else _grow(self, w, seed, used)
-        flipped += size * _accept(self, w, size)
-        clusters, grown = clusters + 1, grown + size
+        if len(self.flood.usable) and flooding:
+            size, spin = flood.grow(self.flood, seed, generator)
+            if accepted := _allowed(walkers, w, size * spin * walkers.field[w]):
+                flood.flip(self.flood)
+        else:
+            size, used = (
+                _grow_uniform(self, w, seed, used) if len(self.uniform) else _grow(self, w, seed, used)
+            )
+            accepted = _accept(self, w, size)
+        clusters, grown, flipped = clusters + 1, grown + size, flipped + size * accepted
+    if len(self.flood.usable) and flooding:
+        flood.unpack(self.flood, row(walkers.spins, w))
     if tuning:
         fading = 1 - 2 / (history[2] + 3)  # forgets the start of the burn-in
         history[0], history[1] = history[0] * fading + clusters, history[1] * fading + grown
@@ -156,6 +172,15 @@ def _toss(self: Wolff, w: int) -> None:
 
 
 @inline
+def _allowed(walkers: Walkers, w: int, zeeman: float) -> bool:
+    """Whether a cluster may flip, given its sum of h s beforehand."""
+    if zeeman <= 0:
+        return True
+    chance = probability(METROPOLIS, boltzmann(2 * zeeman, walkers.temperature[w]))
+    return rng.uniform(row(walkers.generators, w)) < chance
+
+
+@inline
 def _accept(self: Wolff, w: int, size: int) -> bool:
     """Turn a flipped cluster back if the fields refuse it."""
     walkers, queue = self.walkers, row(self.queue, 0)
@@ -164,8 +189,7 @@ def _accept(self: Wolff, w: int, size: int) -> bool:
     spins, fields, zeeman = row(walkers.spins, w), row(self.fields, walkers.model[w]), 0.0
     for k in range(size):
         zeeman += spins[queue[k]] * (walkers.field[w] + (fields[queue[k]] if self.fields.size else 0.0))
-    chance = probability(METROPOLIS, boltzmann(-2 * zeeman, walkers.temperature[w]))
-    if rng.uniform(row(walkers.generators, w)) < chance:
+    if _allowed(walkers, w, -zeeman):
         return True
     for k in range(size):
         spins[queue[k]] = -spins[queue[k]]
@@ -180,14 +204,16 @@ def wolff(
     fields: np.ndarray,
     tuning: np.ndarray,
     history: np.ndarray,
-    clean: bool,
+    model: Model,
 ) -> Wolff:
     """The step for these walkers, given each model's couplings by edge.
 
-    Only a `clean` model may count as uniform, or a realisation's result would depend on its companions.
+    Only a clean model may count as uniform, or a realisation's result would depend on its companions.
     """
     sites, degree = walkers.sites, len(lists.degree)
-    uniform = bool(clean and 0 < degree <= 7 and 0 < couplings.min() == couplings.max())
+    uniform = bool(
+        not model.parameters.disordered and 0 < degree <= 7 and 0 < couplings.min() == couplings.max()
+    )
     couplings = couplings[:, :1] if uniform else lists.couplings(couplings)
     couplings = np.pad(couplings.astype(np.float32, order="C"), [(0, 0), (0, -couplings.shape[1] % 16)])
     pool = np.zeros(max(min(sites, 1024), int(np.diff(lists.start).max())) // 16 * 16 + 16, np.uint32)
@@ -200,4 +226,5 @@ def wolff(
         queue=np.zeros(sites + 16, np.uint32),
         signs=np.zeros(max(sites, len(pool)) + 16, np.int8),
         pool=pool,
+        flood=flood.flood(model.geometry if uniform else None),
     )

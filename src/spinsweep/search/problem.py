@@ -14,7 +14,9 @@ from spinsweep.model.model import Model
 class Problem:
     """E = -sum J s s' - sum h s, with each pair listed once and no coupling 0."""
 
-    def __init__(self, first: np.ndarray, second: np.ndarray, couplings: np.ndarray, fields: np.ndarray) -> None:
+    def __init__(
+        self, first: np.ndarray, second: np.ndarray, couplings: np.ndarray, fields: np.ndarray
+    ) -> None:
         self.sites, self.fields = len(fields), fields
         ends = np.minimum(first, second), np.maximum(first, second)
         summed = coo_array((couplings, ends), (self.sites, self.sites)).tocsr()
@@ -23,9 +25,9 @@ class Problem:
         self.second, self.couplings = summed.indices.astype(np.int64), summed.data
 
     @classmethod
-    def of(cls, model: Model) -> "Problem":
+    def of(cls, model: Model, sign: int = 1) -> "Problem":
         local = np.zeros(model.sites) if model.site_fields is None else model.site_fields
-        return cls(*model.edges.T, model.couplings, local + model.field)
+        return cls(*model.edges.T, sign * model.couplings, local + model.field)
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -46,23 +48,61 @@ class Problem:
         strengths = np.sqrt(squares + self.fields**2)
         return np.sort(strengths[strengths > 0])
 
+    @cached_property
+    def neighbours(self) -> float:
+        """How many terms of like size make up a typical local field."""
+        scaled = (values / self.strengths[-1] for values in (self.strengths, self.couplings, self.fields))
+        whole, bonds, fields = (float((np.square(values) ** 2).sum()) for values in scaled)
+        return whole / (2 * bonds + fields)
+
+    @cached_property
+    def floor(self) -> float:
+        """The energy if every bond and field were satisfied."""
+        return -float(np.abs(self.couplings).sum() + np.abs(self.fields).sum())
+
+    @property
+    def tolerance(self) -> float:
+        """Energies closer than this differ by rounding alone."""
+        return -1e-14 * self.floor
+
+    @property
+    def temperatures(self) -> tuple[float, float]:
+        """About where a glass of these couplings freezes, and where little moves any more."""
+        typical = self.strengths[-1] * np.sqrt(np.mean((self.strengths / self.strengths[-1]) ** 2))
+        return typical * max(0.55, 1 - 1.8 / self.neighbours), 0.13 * typical
+
+    @property
+    def sweep_seconds(self) -> float:
+        """A rough cost of one sweep of sixteen states."""
+        return 1e-9 * (15 * self.sites + len(self.couplings))
+
+    def model(self) -> Model:
+        return Model.from_edges(
+            self.sites, self.edges, self.couplings, self.fields if self.fields.any() else None
+        )
+
+    def satisfied_by(self, spins: np.ndarray) -> bool:
+        """Whether the spins satisfy every bond and field, which proves them a ground state."""
+        bonds = self.couplings * (spins[self.first] * spins[self.second])
+        return bool((bonds > 0).all() and (self.fields * spins >= 0).all())
+
     def descend(self, states: np.ndarray) -> np.ndarray:
         """Flip single spins of each state, in place, while that lowers it. Returns the energies."""
         energies = np.zeros(len(states))
         descend(self.lists.start, self.lists.site, self.listed_couplings, self.fields, states, energies)
         return energies
 
-    def contract(self, states: np.ndarray) -> tuple["Problem", np.ndarray]:
-        """Tie together the neighbours on whose relative sign all of up to 64 states agree.
-
-        Each block becomes one spin, which is +1 where the block is as in the first state. Returns the
-        problem for those spins, and the block of each site.
-        """
+    def blocks(self, states: np.ndarray) -> tuple[int, np.ndarray]:
+        """Tie the neighbours on whose relative sign some states agree: how many blocks, and each site's."""
         differs = (states != states[0]).T @ (1 << np.arange(len(states)))
         tied = differs[self.first] == differs[self.second]
         starts = np.searchsorted(self.first[tied], np.arange(self.sites + 1))
         ties = csr_array((np.ones(starts[-1]), self.second[tied], starts), (self.sites, self.sites))
-        count, block = connected_components(ties, directed=False)
-        first, second, spins = self.first[~tied], self.second[~tied], states[0]
-        couplings = self.couplings[~tied] * (spins[first] * spins[second])
-        return Problem(block[first], block[second], couplings, np.bincount(block, self.fields * spins, count)), block
+        return connected_components(ties, directed=False)
+
+    def contract(self, block: np.ndarray, spins: np.ndarray) -> "Problem":
+        """The problem with one spin for each block, which is +1 where the block is as in `spins`."""
+        apart = block[self.first] != block[self.second]
+        first, second = self.first[apart], self.second[apart]
+        couplings = self.couplings[apart] * (spins[first] * spins[second])
+        return Problem(block[first], block[second], couplings, np.bincount(block, self.fields * spins))

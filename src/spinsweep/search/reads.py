@@ -1,8 +1,11 @@
 """Sixteen annealing runs of one problem at once, on the lanes kernel."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from spinsweep.chains.chain import LANES
+from spinsweep.chains.driver import Slicer
 from spinsweep.kernels import graph, rng
 from spinsweep.kernels.lanes import LaneSweep, Terms, lanes
 from spinsweep.kernels.program import Program
@@ -29,10 +32,25 @@ class Reads:
         tables = problem.listed_couplings, problem.fields if problem.fields.any() else np.zeros(0)
         couplings, fields = ((table / self._unit).astype(np.float32).reshape(1, -1, 1) for table in tables)
         terms = Terms(problem.lists, couplings, fields, static(0))
-        self._sweep = LaneSweep(self._walkers, self._layout, terms, graph.colour_order(problem.lists), REFUSABLE_METROPOLIS)
+        self._sweep = LaneSweep(
+            self._walkers, self._layout, terms, graph.colour_order(problem.lists), REFUSABLE_METROPOLIS
+        )
 
-    def anneal(self, temperatures: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
-        self._layout.spins[0] = self.chance.choice([-1, 1], (self.problem.sites, LANES)) if start is None else np.atleast_2d(start).T
-        course = np.stack([temperatures / self._unit, 0 * temperatures], 1)
-        Program([Steer(self._walkers, course, np.zeros(1, np.int64)), self._sweep]).run(len(course))
-        return self._layout.spins[0].T.astype(np.int8, order="C")
+    def anneal(
+        self, temperatures: np.ndarray, start: np.ndarray | None, stop: Callable[[], bool]
+    ) -> np.ndarray:
+        """Take every read from `start`, or from random spins, through one sweep at each temperature."""
+        spins, clock = self._layout.spins[0], np.zeros(1, np.int64)
+        spins[:] = (
+            2 * self.chance.integers(2, size=spins.shape, dtype=np.int8) - 1
+            if start is None
+            else start[:, None]
+        )
+        course = np.stack([temperatures / self._unit, np.zeros(len(temperatures))], 1)
+        slicer = Slicer(
+            Program([Steer(self._walkers, course, clock), self._sweep]),
+            self.problem.sites + len(self.problem.couplings) // 8,
+        )
+        while clock[0] < len(course) and not stop():
+            slicer.run(len(course) - int(clock[0]))
+        return spins.T.astype(np.int8, order="C")

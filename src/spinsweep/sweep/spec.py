@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
+from spinsweep import checks
 from spinsweep.chains.algorithms import Algorithm, label
 from spinsweep.chains.chain import AUTO, Budget
 from spinsweep.errors import InputError, unknown
@@ -20,29 +21,29 @@ from spinsweep.sweep import axes, values
 from spinsweep.sweep.file import read_keys
 
 GRID_KEYS: dict[str, values.Reader] = {
-    "temperature": values.temperature,
-    "size": partial(values.whole, least=2),
+    "temperature": checks.temperature,
+    "size": partial(checks.whole, least=2),
     "algorithm": values.algorithm,
-    "seed": values.whole,
+    "seed": checks.whole,
     "lattice": values.model_name,
     "graph": values.file_name,
     "boundary": values.model_name,
-    "aspect": values.number,
-    "coupling": values.number,
-    "j2": values.number,
-    "j3": values.number,
-    "anisotropy": values.number,
+    "aspect": checks.number,
+    "coupling": checks.number,
+    "j2": checks.number,
+    "j3": checks.number,
+    "anisotropy": checks.number,
     "bonds": values.model_name,
-    "p": values.number,
-    "field": values.number,
-    "random_field": values.number,
-    "realisation": values.whole,
+    "p": checks.number,
+    "field": checks.number,
+    "random_field": checks.number,
+    "realisation": checks.whole,
 }
 RUN_KEYS: dict[str, values.Reader] = {
     "burn_in": partial(values.length, least=0),
     "evaluation": partial(values.length, least=1),
     "precision": values.precision,
-    "max_sweeps": partial(values.whole, least=1),
+    "max_sweeps": partial(checks.whole, least=1),
     "start": partial(values.choice, kind="start", choices=("auto", "ordered", "random")),
 }
 MAX_SWEEPS_FOR_PRECISION = 2**28
@@ -239,7 +240,7 @@ def _canonical(keys: Mapping[str, Any]) -> dict[str, Any]:
     for key in RUN_KEYS:
         if key in keys:
             if not axes.axis(key, keys[key]).single:
-                raise values.refusal(key, keys[key], "it takes one value, for the whole grid")
+                raise checks.refusal(key, keys[key], "it takes one value, for the whole grid")
             read[key] = axes.axis(key, keys[key]).values(RUN_KEYS[key])[0]
     if "record" in keys:
         asked = axes.axis("record", keys["record"]).values(

@@ -1,8 +1,8 @@
 """What runs on a Dask worker. It is a pure function of its arguments, and never sees the store."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -12,10 +12,9 @@ from distributed import get_worker
 import spinsweep
 from spinsweep.chains.chain import Budget, Chain
 from spinsweep.chains.driver import Outcome, advance
-from spinsweep.kernels.jit import on_compile
+from spinsweep.kernels.jit import COMPILING, announcing
 
 REPORT_SECONDS = 1.0
-COMPILING = "compiling kernels for this machine; they are kept for later runs"
 
 stopped: set[str] = set()
 """The runs whose tasks are to return at once."""
@@ -30,13 +29,8 @@ def build() -> str:
     return f"spinsweep {spinsweep.__version__} (code {digest.hexdigest()[:8]})"
 
 
-@contextmanager
-def announcing_compiles(run: str) -> Iterator[None]:
-    token = on_compile.set(lambda: get_worker().log_event(run, COMPILING))
-    try:
-        yield
-    finally:
-        on_compile.reset(token)
+def announcing_compiles(run: str) -> AbstractContextManager[None]:
+    return announcing(lambda: get_worker().log_event(run, COMPILING))
 
 
 def segment(

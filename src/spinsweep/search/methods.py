@@ -1,0 +1,108 @@
+"""The ways to search. Each is an endless series of rounds, and yields its best state after every one."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from spinsweep.chains.algorithms import Algorithm
+from spinsweep.chains.chain import LANES, Budget, Chain, Recipe
+from spinsweep.chains.driver import Slicer
+from spinsweep.chains.ensemble import Ensemble
+from spinsweep.chains.state import State
+from spinsweep.search.problem import Problem
+from spinsweep.search.reads import Reads
+
+SPARSE = 9  # neighbours; with fewer, good states differ in separate patches
+LONG = 2000  # sweeps of an anneal beside which fusing costs nothing
+REHEAT = 0.62  # of the freezing temperature: a restart melts the best state only in part
+SHRINK = 0.65  # the most of a problem that fusing leaves open
+QUENCH = 6  # last sweeps of an anneal, cold enough for the weakest sites
+Found = tuple[float, np.ndarray]  # an energy and its spins
+
+
+@dataclass(frozen=True)
+class Effort:
+    sweeps: int  # in each round
+    schedule: np.ndarray | None  # temperatures, if the user gave them
+    chance: np.random.Generator
+    stop: Callable[[], bool]
+
+
+def annealing(problem: Problem, effort: Effort) -> Iterator[Found]:
+    """Anneal sixteen reads; then restart them from the best state, again and again."""
+    reads, sparse = Reads(problem, effort.chance), problem.neighbours < SPARSE
+    best = np.zeros((0, problem.sites), np.int8)
+    for round_ in count():
+        afresh = round_ == 0 or (sparse and round_ % 2 == 0)
+        course = (
+            _course(problem, effort.sweeps, 1.0 if afresh else REHEAT)
+            if effort.schedule is None
+            else effort.schedule
+        )
+        states = np.vstack([reads.anneal(course, None if afresh else best[0], effort.stop), best])
+        found = fuse(problem, states, effort) if sparse or effort.sweeps >= LONG else _lowest(problem, states)
+        best = found[1][None]
+        yield found
+
+
+def fuse(problem: Problem, states: np.ndarray, effort: Effort) -> Found:
+    """A state at least as low as any given, by annealing just the blocks in which the best ones differ.
+
+    This is the renormalisation of Houdayer and Martin. The blocks are fused in their turn.
+    """
+    energies = problem.descend(states)
+    order = np.argsort(energies, kind="stable")
+    states, energies = states[order], energies[order]
+    if energies[-1] - energies[0] <= problem.tolerance or effort.stop():
+        return energies[0], states[0]
+    for kept in (len(states), 11, 7, 4, 2):
+        size, block = problem.blocks(states[:kept])
+        if size <= SHRINK * problem.sites:
+            smaller = problem.contract(block, states[0])
+            if len(smaller.strengths):
+                course = _course(smaller, min(effort.sweeps, 4 * size), 1.0)
+                choices = Reads(smaller, effort.chance).anneal(course, None, effort.stop)
+                _, turns = fuse(smaller, np.vstack([choices, np.ones(size, np.int8)]), effort)
+                return _lowest(problem, (states[0] * turns[block])[None])
+    return energies[0], states[0]
+
+
+def parallel_tempering(problem: Problem, effort: Effort) -> Iterator[Found]:
+    """Two replicas on a ladder, with Houdayer moves where clusters stay small."""
+    hot, cold = problem.temperatures
+    ladder = tuple(
+        (np.geomspace(cold, hot, LANES) if effort.schedule is None else np.unique(effort.schedule)).tolist()
+    )
+    updates = ("metropolis", "houdayer") if len(problem.couplings) <= 3 * problem.sites else ("metropolis",)
+    model = problem.model()
+    recipe = Recipe(model, Algorithm(updates, "parallel_tempering"), replicas=2, frustrated=True)
+    chain = Chain(model, "", "solve", ladder, int(effort.chance.integers(2**63)), recipe)
+    state = State.fresh(chain, Budget(evaluation=1, start="random"), ladder)
+    slicer = Slicer(Ensemble([chain], state).program(probing=False), state.spins.size)
+    while True:
+        left = effort.sweeps - slicer.run(1)
+        while left and not effort.stop():
+            left -= slicer.run(left)
+        yield _lowest(problem, state.lowest_spins[0, :, : problem.sites].copy())
+
+
+def descent(problem: Problem, effort: Effort) -> Iterator[Found]:
+    """Greedy descent from random spins."""
+    while True:
+        yield _lowest(problem, 2 * effort.chance.integers(2, size=(LANES, problem.sites), dtype=np.int8) - 1)
+
+
+METHODS = {"annealing": annealing, "parallel_tempering": parallel_tempering, "descent": descent}
+
+
+def _lowest(problem: Problem, states: np.ndarray) -> Found:
+    energies = problem.descend(states)
+    return energies.min(), states[energies.argmin()]
+
+
+def _course(problem: Problem, sweeps: int, top: float) -> np.ndarray:
+    (hot, cold), quench = problem.temperatures, min(QUENCH, sweeps // 2)
+    coldest = 0.05 * problem.strengths[len(problem.strengths) // 10]
+    return np.append(np.linspace(top * hot, cold, sweeps - quench), np.geomspace(0.8 * cold, coldest, quench))
