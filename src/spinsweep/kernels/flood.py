@@ -14,7 +14,6 @@ from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rng import WORDS
 from spinsweep.kernels.simd import (
     Pointer,
-    Static,
     Vector,
     convert,
     from_bits,
@@ -36,7 +35,6 @@ _ONE, _SEVEN, _BYTES = map(static, (1, 7, 64))
 
 
 class Flood(NamedTuple):
-    usable: Static
     rows: int
     columns: int
     widths: np.ndarray  # of the words of a row
@@ -52,19 +50,16 @@ class Flood(NamedTuple):
     digits: np.ndarray
 
 
-def flood(lattice: Lattice | None) -> Flood:
-    """Tables for a lattice of one positive coupling; unusable unless it is square, and of a fit size."""
-    usable = (
-        lattice is not None
-        and sorted(tuple(map(abs, link.offset)) for link in lattice.links) == [(0, 1), (1, 0)]
-        and lattice.basis == 1
-        and SMALLEST <= min(lattice.shape) <= max(lattice.shape) <= LARGEST
-    )
-    rows, columns = lattice.shape if lattice and usable else (1, 1)
+def flood(lattice: Lattice) -> Flood | None:
+    """Tables for a lattice of one positive coupling, if it is square and of a fit size."""
+    offsets = sorted(tuple(map(abs, link.offset)) for link in lattice.links)
+    if offsets != [(0, 1), (1, 0)] or not SMALLEST <= min(lattice.shape) <= max(lattice.shape) <= LARGEST:
+        return None
+    rows, columns = lattice.shape
     height, words = -(-rows // 8), -(-columns // 64)
     y, x = np.ogrid[: 8 * height, : 64 * words]
     sites = (y < rows) & (x < columns)
-    wraps = [edge != "open" for edge in lattice.boundary] if lattice and usable else [False, False]
+    wraps = [edge != "open" for edge in lattice.boundary]
     masks = (
         sites,
         (y >= rows) & (x < columns),
@@ -75,7 +70,7 @@ def flood(lattice: Lattice | None) -> Flood:
     bits = np.packbits(masks, -1, "little").view(np.uint64)
     tables[:4, 1:-1] = bits.reshape(4, 8, height, words).transpose(0, 2, 3, 1)
     widths = np.minimum(columns - 64 * np.arange(words), 64)
-    return Flood(static(usable), rows, columns, widths, *tables, np.zeros(coins.DIGITS, np.uint64))
+    return Flood(rows, columns, widths, *tables, np.zeros(coins.DIGITS, np.uint64))
 
 
 @inline
@@ -137,9 +132,7 @@ def _open_bonds(self: Flood, spin: int, generator: Pointer) -> None:
     state, digits, stride = rng.restore(generator, WORDS), row(self.digits, 0), 8 * len(self.widths)
     for i in range(stride, self.down.size - stride, 8):
         filler = load(row(self.filler, 0), i, WORDS)
-        alike = (load(row(self.down, 0), i, WORDS) ^ (-1 if spin > 0 else 0)) & load(
-            row(self.sites, 0), i, WORDS
-        )
+        alike = (load(row(self.down, 0), i, WORDS) ^ (-1 - spin >> 1)) & load(row(self.sites, 0), i, WORDS)
         across, state = coins.toss(digits, _ONE, digits, alike & load(row(self.across, 0), i, WORDS), state)
         upward, state = coins.toss(digits, _ONE, digits, alike & load(row(self.upward, 0), i, WORDS), state)
         store(row(self.alike, 0), i, alike | filler)

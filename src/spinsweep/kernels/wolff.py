@@ -54,7 +54,7 @@ class Wolff(NamedTuple):
     queue: np.ndarray
     signs: np.ndarray
     pool: np.ndarray  # random numbers
-    flood: Flood
+    flood: Flood | None
 
     def run(self) -> None:
         for seat in range(len(self.seats.walkers)):
@@ -62,7 +62,7 @@ class Wolff(NamedTuple):
                 w = self.seats.walkers[seat, replica]
                 if self.tabulated[w] != self.walkers.temperature[w]:
                     _tabulate(self, w)
-                _sweep(self, w, self.seats.rung[seat])
+                _sweep(self, self.flood, w, self.seats.rung[seat])
 
 
 @inline
@@ -76,29 +76,30 @@ def _tabulate(self: Wolff, w: int) -> None:
 
 
 @inline
-def _sweep(self: Wolff, w: int, rung: int) -> None:
+def _sweep(self: Wolff, tables: Flood | None, w: int, rung: int) -> None:
     walkers, history = self.walkers, row(self.history, rung)
     generator, sites = row(walkers.generators, w), walkers.sites
     tuning = self.tuning[rung] or history[2] < SETTLING_SWEEPS
     wanted = 0 if tuning else rng.about(sites * history[0] / history[1], generator)
     clusters, grown, flipped, used = 0, 0, 0, len(self.pool)
     flooding = history[1] * MOST_FLOODS > history[0] * sites
-    if len(self.flood.usable) and flooding:
-        flood.pack(self.flood, row(walkers.spins, w), self.limits[w, 0])
+    if tables is not None and flooding:
+        flood.pack(tables, row(walkers.spins, w), self.limits[w, 0])
     while grown < sites if tuning else clusters < wanted:
         seed = int(rng.uniform(generator) * sites)
-        if len(self.flood.usable) and flooding:
-            size, spin = flood.grow(self.flood, seed, generator)
-            if accepted := _allowed(walkers, w, size * spin * walkers.field[w]):
-                flood.flip(self.flood)
+        if tables is not None and flooding:
+            size, spin = flood.grow(tables, seed, generator)
+            accepted = _allowed(walkers, w, size * spin * walkers.field[w])
+            if accepted:
+                flood.flip(tables)
         else:
             size, used = (
                 _grow_uniform(self, w, seed, used) if len(self.uniform) else _grow(self, w, seed, used)
             )
             accepted = _accept(self, w, size)
         clusters, grown, flipped = clusters + 1, grown + size, flipped + size * accepted
-    if len(self.flood.usable) and flooding:
-        flood.unpack(self.flood, row(walkers.spins, w))
+    if tables is not None and flooding:
+        flood.unpack(tables, row(walkers.spins, w))
     if tuning:
         fading = 1 - 2 / (history[2] + 3)  # forgets the start of the burn-in
         history[0], history[1] = history[0] * fading + clusters, history[1] * fading + grown
@@ -226,5 +227,5 @@ def wolff(
         queue=np.zeros(sites + 16, np.uint32),
         signs=np.zeros(max(sites, len(pool)) + 16, np.int8),
         pool=pool,
-        flood=flood.flood(model.geometry if uniform else None),
+        flood=flood.flood(model.geometry) if uniform and model.geometry else None,
     )

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from spinsweep.checks import number, refusal, whole
 from spinsweep.errors import InputError, unknown
-from spinsweep.sweep.values import Reader, choice, number, refusal, whole
+from spinsweep.sweep.values import Reader, choice
 
 MAX_CHAINS = 10_000_000
 COUNTED = ("seed", "realisation")
