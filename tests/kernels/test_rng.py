@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numba import njit
 
 from spinsweep.kernels import rng, rules
@@ -48,3 +49,18 @@ def test_exp2_is_as_precise_as_float32():
     expected = 2.0 ** x.astype(float)
     exp2(x)
     np.testing.assert_allclose(x, expected, rtol=3e-7)
+
+
+@njit
+def affordable(rule, bits):
+    out = np.zeros(len(bits), np.float32)
+    for i in range(0, len(bits), 16):
+        store(row(out, 0), i, rules.affordable(rule, load(row(bits, 0), i, WIDTH)))
+    return out
+
+
+@pytest.mark.parametrize("rule", rules.RULES)
+def test_the_affordable_cost_is_the_acceptance_rule_turned_round(rule):
+    bits = np.geomspace(2**8, 0.93 * 2**32, 1600).astype(np.uint32) | 2
+    chances = [rules.probability(rule, np.exp(-float(cost))) for cost in affordable(rule, bits)]
+    np.testing.assert_allclose(chances, (bits >> 1) / 2**31, rtol=2e-6)

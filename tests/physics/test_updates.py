@@ -8,9 +8,9 @@ from oracle import MAIN, SIGMAS, TC, assert_exact, deviations, model_of, simulat
 from scipy.stats import chi2
 
 import spinsweep as ss
-from spinsweep.chains import chain
+from spinsweep.chains import chain, engine
 from spinsweep.chains.algorithms import UPDATES
-from spinsweep.kernels import rules
+from spinsweep.kernels import graph, rules
 from spinsweep.model.cells import CELLS, LATTICES
 from spinsweep.model.parameters import BONDS, Parameters
 
@@ -139,3 +139,26 @@ def test_a_biased_kernel_is_rejected(monkeypatch):
         )
     )
     assert abs(curves.energy.item() + math.tanh(1)) > SIGMAS * curves.energy_error.item()
+
+
+@pytest.mark.parametrize(
+    "keys", [{"size": 64}, {"size": 65, "aspect": 0.2}, {"size": 13, "aspect": 10}, {"size": 70, "boundary": "open"}]
+)
+def test_flooded_wolff_clusters_cross_words_and_bands(keys):
+    curves = ss.curves(simulate(**keys, temperature=2.15, algorithm="wolff", burn_in=200, evaluation=30_000))
+    assert_exact(curves, ss.exact(model_of(keys), temperature=2.15), ("energy", "heat_capacity"))
+
+
+def test_flooded_wolff_clusters_feel_a_field():
+    keys = {"size": 12, "boundary": "periodic,open", "field": 0.01, "temperature": 2.0, "evaluation": 50_000}
+    curves = ss.curves(simulate(**keys, algorithm=["swendsen_wang", "wolff"]))
+    for name in ("signed_magnetisation", "energy"):
+        error = np.hypot(*curves[f"{name}_error"].values.ravel())
+        assert abs(curves[name].diff("algorithm").item()) < SIGMAS * error < 0.05
+
+
+@pytest.mark.parametrize("name", ["square open in a field", "triangular antiferromagnet", "gaussian bonds", "square"])
+def test_unrolled_neighbour_lists_agree_with_enumeration(name, monkeypatch):
+    monkeypatch.setattr(graph, "FEWEST_UNROLLED", 0)
+    monkeypatch.setattr(engine, "_tables", engine.Tables)
+    check(MODELS[name], ["metropolis", "wolff"])

@@ -1,0 +1,171 @@
+"""Times spinsweep beside mcising and peapods on one core, and prints the tables of docs/benchmarks.md.
+
+    python benchmarks/speed.py [headlines] [matrix] [precision]
+"""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["RAYON_NUM_THREADS"] = "1"
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+import llvmlite.binding as llvm
+import numpy as np
+import peers
+
+import spinsweep as ss
+from spinsweep.model.cells import CELLS
+
+AVX512 = bool(llvm.get_host_cpu_features().get("avx512f"))
+COMMAND_SECONDS, CALL_SECONDS = 20, 2.5
+TEMPERING = "parallel_tempering:metropolis"
+
+
+def case(algorithm, lattice, size, floor, chains=1, **keys):
+    """At Tc unless stated. Floors for local updates are halved without AVX-512, but never fall below 1."""
+    if algorithm not in ("wolff", "swendsen_wang") and not AVX512:
+        floor = max(floor / 2, 1)
+    usual = {"algorithm": algorithm, "lattice": lattice, "size": size, "seed": list(range(chains))}
+    return usual | {"temperature": CELLS[lattice].critical_temperature or 1.0} | keys, floor
+
+
+def glass(size, bonds, rungs=16, realisations=1):
+    ladder = np.geomspace(0.9, 2.0, rungs).tolist()
+    return case(TEMPERING, "cubic", size, 20, bonds=bonds, temperature=ladder, realisation=list(range(realisations)))
+
+
+HEADLINES = [
+    case("metropolis", "square", 32, 25),
+    case("metropolis", "square", 64, 50),
+    case("metropolis", "square", 256, 50),
+    case("metropolis", "cubic", 32, 40),
+    case("swendsen_wang", "square", 64, 6),
+    case("wolff", "square", 64, 4),
+    case("metropolis", "triangular", 64, 8, 16),
+    case("metropolis", "honeycomb", 64, 8, 16),
+    case("metropolis", "square", 64, 20, 16, bonds="gaussian"),
+    glass(8, "gaussian"),
+    glass(10, "bimodal"),
+]
+MATRIX = [
+    *(case("metropolis", "square", size, 30) for size in (50, 100, 1000)),
+    case("metropolis", "square", 50, 30, boundary="open", field=0.1),
+    case("gibbs", "square", 100, 30),
+    *(case("metropolis", "cubic", size, 25) for size in (14, 50)),
+    case("metropolis", "cubic", 14, 25, boundary="open", field=0.1),
+    *(case("metropolis", "square", size, 8, 16) for size in (10, 16, 51)),
+    case("metropolis", "square", 10, 8, 4000),
+    case("metropolis", "cubic", 7, 8, 16),
+    case("metropolis", "chain", 1000, 8, 16),
+    *(case("metropolis", name, 10, 8, 16) for name in ("triangular", "honeycomb", "bcc", "fcc", "hypercubic4")),
+    case("metropolis", "square", 50, 8, 16, j2=-0.3),
+    *(case("metropolis", "square", size, 8, 16, bonds="bimodal") for size in (10, 300)),
+    *(case("metropolis", "square", size, 1) for size in (4, 10)),
+    case("metropolis", "square", 50, 1, j2=-0.3),
+    case("metropolis", "cubic", 10, 1, bonds="gaussian"),
+    *(case("swendsen_wang", "square", size, 4) for size in (10, 51, 100, 1000)),
+    *(case("swendsen_wang", name, 50, 4) for name in ("triangular", "honeycomb")),
+    *(case("swendsen_wang", "cubic", size, 3) for size in (10, 50)),
+    *(case("wolff", "square", size, 3) for size in (10, 51, 100, 256)),
+    case("wolff", "square", 100, 3, temperature=3.0),
+    case("wolff", "square", 1000, 2),
+    *(case("wolff", name, 50, 3) for name in ("triangular", "honeycomb")),
+    case("wolff", "cubic", 10, 3),
+    case("wolff", "cubic", 50, 2),
+    glass(8, "bimodal"),
+    glass(10, "gaussian"),
+    *(glass(8, "gaussian", rungs, 16) for rungs in (16, 11, 20)),
+]
+
+
+def through_python(keys, store):
+    ss.run(ss.Sweep(**keys), store, workers=1, progress=False)
+
+
+def through_command(keys, store):
+    sweep = store.with_suffix(".toml")
+    sweep.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+    command = [sys.executable, "-m", "spinsweep", "run", sweep, "-o", store, "--workers", "1", "--no-figure"]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def timed(route, keys, sweeps):
+    """Wall-clock seconds of a whole run, the spin updates that were asked of it, and its time in kernels."""
+    with tempfile.TemporaryDirectory() as folder:
+        store, began = Path(folder, "chains.zarr"), time.perf_counter()
+        route(keys | {"burn_in": sweeps // 10, "evaluation": sweeps - sweeps // 10}, store)
+        elapsed, chains = time.perf_counter() - began, ss.open(store, timings=True)
+        return elapsed, sweeps * float((chains.sites * chains.replicas).sum()), float(chains.seconds.sum())
+
+
+def ours(route, keys, seconds):
+    sweeps = 20
+    while (busy := timed(through_python, keys, sweeps)[2]) < 0.1:
+        sweeps = int(sweeps * min(0.2 / busy, 100))
+    elapsed, updates, _ = timed(route, keys, max(int(sweeps * seconds / busy), 100))
+    return 1e9 * elapsed / updates
+
+
+def describe(keys):
+    notes = [f"{name} = {keys[name]}" for name in ("boundary", "field", "j2", "bonds") if name in keys]
+    if isinstance(keys["temperature"], list):
+        notes.append(f"{len(keys['temperature'])} temperatures")
+    elif keys["temperature"] != CELLS[keys["lattice"]].critical_temperature:
+        notes.append(f"T = {keys['temperature']}")
+    chains = len(keys["seed"]) * len(keys.get("realisation", [0]))
+    model = ", ".join([f"{keys['lattice']} {keys['size']}", *notes])
+    return f"`{keys['algorithm']}` | {model} | {chains}"
+
+
+def table(cases, route, seconds):
+    print("| Algorithm | Model | Chains | ns an update | Fastest peer | Ratio | Floor |")
+    print("| --- | --- | ---: | ---: | --- | ---: | ---: |")
+    results = []
+    for keys, floor in cases:
+        own, (peer, theirs) = ours(route, keys, seconds), peers.fastest(keys)
+        results.append((theirs / own, floor, describe(keys).replace(" |", ",")))
+        missed = " (missed)" * (theirs / own < floor)
+        print(f"| {describe(keys)} | {own:.2f} | {peer} {theirs:.1f} | {theirs / own:.1f} | {floor:g}{missed} |", flush=True)
+    ratio, _, name = min(results)
+    print(f"\nWorst ratio: {ratio:.1f} ({name}). Floors missed: {sum(r < f for r, f, _ in results)} of {len(results)}.\n")
+
+
+def precision(size=64, wanted=0.001):
+    """Seconds to a relative error on the susceptibility, scaled from shorter runs as 1 / error^2."""
+    keys = {"lattice": "square", "size": size, "temperature": CELLS["square"].critical_temperature}
+    ss.run(ss.Sweep(**keys), progress=False)
+    began = time.perf_counter()
+    chains = ss.run(ss.Sweep(**keys, seed=range(16), precision=0.01), workers=1, progress=False)
+    elapsed, each = time.perf_counter() - began, ss.curves(chains.rename(seed="run"))
+    variance = float(((each.susceptibility_error / each.susceptibility) ** 2).mean()) / 16
+    print("| Code | Seconds to 0.1 % |\n| --- | ---: |")
+    print(f"| spinsweep, defaults | {elapsed * variance / wanted**2:,.0f} |")
+    for algorithm in ("wolff", "swendsen_wang"):
+        chain = peers.mcising_chain(keys | {"algorithm": algorithm})
+        steps, began = peers.clusters_a_sweep(chain, keys | {"algorithm": algorithm}), time.perf_counter()
+        m = np.zeros((400, 200))
+        for index in np.ndindex(m.shape):
+            chain.sweep(steps, temperature=keys["temperature"])
+            m[index] = abs(chain.magnetization())
+        blocks = ((m - m.mean()) ** 2).mean(1)
+        variance = blocks.var(ddof=1) / len(blocks) / blocks.mean() ** 2
+        print(f"| mcising, {algorithm} | {(time.perf_counter() - began) * variance / wanted**2:,.0f} |")
+
+
+PARTS = {
+    "headlines": lambda: table(HEADLINES, through_command, COMMAND_SECONDS),
+    "matrix": lambda: table(MATRIX, through_python, CALL_SECONDS),
+    "precision": precision,
+}
+
+if __name__ == "__main__":
+    print(f"{llvm.get_host_cpu_name()}, {'with' if AVX512 else 'no'} AVX-512, Python {platform.python_version()}\n")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
