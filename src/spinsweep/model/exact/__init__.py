@@ -4,4 +4,6 @@ Each has `cost(model)`, the rough seconds for one temperature, or None for a mod
 solve; and `solve(model, temperatures)`, a dict of arrays over the temperatures. That holds `log_z`, the
 `entropy` per site, and the moments that the method gives, under their names in the store. Beside a mean x
 stands its variance `var_x`, because a difference of moments has no digits left at low temperature.
+
+`matching`, with `planar` beneath it, is the exception: it gives only a ground state.
 """
