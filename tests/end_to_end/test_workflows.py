@@ -1,0 +1,45 @@
+"""Every workflow runs at a reduced size. New ones join by themselves."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import spinsweep as ss
+
+FOLDER = Path(__file__).parents[2] / "workflows"
+SWEEPS, SCRIPTS = sorted(FOLDER.glob("*.toml")), sorted(FOLDER.glob("*.py"))
+
+
+def reduced(sweep):
+    """Every algorithm and kind of model, with the ends of each numeric axis, one size and short chains."""
+    keys = sweep.to_dict() | {"burn_in": 64, "evaluation": 256, "precision": None}
+    for key, axis in sweep.grid.items():
+        if key in keys and not isinstance(axis[0], str):
+            keys[key] = [min(axis)] if key == "size" else sorted({axis[0], axis[-1]})
+    return ss.Sweep(**keys)
+
+
+@pytest.mark.parametrize("path", SWEEPS, ids=lambda path: path.name)
+def test_sweep_gives_curves(path):
+    sweep = reduced(ss.Sweep.from_file(path))
+    curves = ss.curves(ss.run(sweep, workers=1, progress=False))
+    assert curves.chains.sum() == sweep.points
+    assert np.isfinite(curves.energy_error).all()
+    assert (curves.energy < 0).all()
+
+
+@pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.name)
+def test_script_saves_its_result(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(path), "--quick", "output"])
+    runpy.run_path(str(path), run_name="__main__")
+    assert [entry.name for entry in tmp_path.iterdir()] == ["output"]
+    assert any((tmp_path / "output").iterdir())
+
+
+def test_the_readme_lists_every_workflow():
+    readme = (FOLDER / "README.md").read_text("utf-8")
+    assert [path.name for path in SWEEPS + SCRIPTS if f"]({path.name})" not in readme] == []
