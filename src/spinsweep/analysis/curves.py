@@ -37,7 +37,7 @@ def curves(chains: Source) -> xr.Dataset:
     Where `converged` is false, `reason` gives the cause and the remedy, and the values are NaN if the
     length of the chains was automatic. Points that were not run are NaN too.
     """
-    grid = Grid(_checked(load(chains)))
+    grid = Grid(checked(load(chains)))
     with np.errstate(all="ignore"):
         columns: dict[str, Array] = {}
         for slab in grid.slabs(SLAB):
@@ -65,11 +65,11 @@ def load(source: Source, *, timings: bool = False) -> xr.Dataset:
     return grid.open(source, timings=timings)
 
 
-def _checked(chains: xr.Dataset) -> xr.Dataset:
+def checked(chains: xr.Dataset) -> xr.Dataset:
     if "chain" in chains.dims:
         raise InputError("this is the store's raw table; open the store with spinsweep.open for its grid")
     if "energy" in chains and "e" not in chains:
-        raise InputError("these are results already; curves takes the chains from spinsweep.run or open")
+        raise InputError("these are results already; give the chains from spinsweep.run or open")
     if missing := [name for name in REQUIRED if name not in chains.variables]:
         raise InputError(f"curves needs {', '.join(missing)}; select chains without dropping them")
     if "block" not in chains.dims:
@@ -147,7 +147,12 @@ def _described(result: xr.Dataset, grid: Grid) -> xr.Dataset:
     if any(f"{name}_drift" in result for name in DRIFTING):
         result.coords["window"] = ("window", list(WINDOWS), {"long_name": "end of the window / evaluation"})
 
-    texts = DESCRIPTIONS | {name: (entry.long_name, entry.formula) for name, entry in QUANTITIES.items()}
+    return labelled(result, DESCRIPTIONS)
+
+
+def labelled(result: xr.Dataset, texts: dict[str, tuple[str, str]]) -> xr.Dataset:
+    """Give each variable its long name and formula, from `texts`, the quantities or the store's columns."""
+    texts = texts | {name: (entry.long_name, entry.formula) for name, entry in QUANTITIES.items()}
     for name in map(str, result.data_vars):
         attrs = result.variables[name].attrs
         if name in texts:

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from spinsweep.analysis.quantities import QUANTITIES, Moments
+from spinsweep.analysis.quantities import POTENTIALS, QUANTITIES, Moments
 from spinsweep.errors import InputError
 from spinsweep.model.exact import chain, enumeration, kac_ward, kaufman
 from spinsweep.model.model import Model
@@ -24,10 +24,15 @@ SOLVABLE = (
 )
 
 
-def solvable(model: Model, *, quickly: bool = False) -> bool:
-    """Whether `exact` solves the model; with `quickly`, in about a second a curve. Builds nothing."""
+def cost(model: Model) -> float:
+    """Estimated seconds that `exact` takes for one temperature; infinite if it cannot. Builds nothing."""
     method = _method(model)
-    return method is not None and (not quickly or method.cost(model) <= QUICK)
+    return np.inf if method is None else method.cost(model)
+
+
+def solvable(model: Model, *, quickly: bool = False) -> bool:
+    """Whether `exact` solves the model; with `quickly`, in about a second a curve."""
+    return cost(model) <= QUICK if quickly else cost(model) < np.inf
 
 
 def exact(model: Model, temperature: ArrayLike) -> xr.Dataset:
@@ -44,15 +49,15 @@ def exact(model: Model, temperature: ArrayLike) -> xr.Dataset:
         raise InputError(
             f'exact needs a Model, such as Model.lattice("square", 16), not {type(model).__name__}'
         )
-    temperatures = _temperatures(temperature)
+    temperatures = checked_temperatures(temperature)
     method = _method(model)
     if method is None:
         raise InputError(f"no exact solution is known for {model}. Solvable: {SOLVABLE}")
     solution = method.solve(model, temperatures)
     free_energy = -temperatures * solution["log_z"] / model.sites
     variables = _quantities(model, temperatures, solution) | {
-        "free_energy": _curve(free_energy, "free energy per site", "-T log Z / N"),
-        "entropy": _curve(solution["entropy"], "entropy per site", "(<e> - f) / T"),
+        "free_energy": _curve(free_energy, *POTENTIALS["free_energy"]),
+        "entropy": _curve(solution["entropy"], *POTENTIALS["entropy"]),
     }
     if "site_means" in solution:
         variables["site_means"] = _curve(solution["site_means"], "mean of each spin", "<s_i>")
@@ -64,7 +69,7 @@ def _method(model: Model) -> ModuleType | None:
     return next((method for method in METHODS if method.cost(model) is not None), None)
 
 
-def _temperatures(given: ArrayLike) -> np.ndarray:
+def checked_temperatures(given: ArrayLike) -> np.ndarray:
     """Rounded to 12 significant digits, as those of a sweep are, so that the two align."""
     try:
         values = np.atleast_1d(given)

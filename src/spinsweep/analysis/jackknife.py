@@ -106,22 +106,31 @@ def over_blocks(
     shape = np.broadcast_shapes(weights.shape, *(means.shape for means in moments.values()))
     weights = np.broadcast_to(np.where(weights > 0, weights, 0.0), shape)
     count = weights.sum(-1)
-    # A chain cannot measure a tau near its own length, and the correction below diverges there.
-    tau = np.fmax(np.minimum(tau, count / 4), 0.5)
+    tau = _credible(tau, count)
     while (short := _too_short(weights, tau)).any():
         moments, weights = _merge_pairs(moments, weights, short)
 
     jackknife = Jackknife(moments, weights, **constants)
     blocks = jackknife.groups
-    of_chain, of_block = _variance_of_mean(count, tau), _variance_of_mean(count / blocks, tau)
-    # What the variance of the mean is, over what the scatter of correlated blocks makes it seem.
-    correction = np.fmax(of_chain * (blocks - 1) / (of_block - of_chain), 1.0)
+    correction = short_block_correction(count, blocks, tau)
     freedom = np.minimum(blocks - 1, count / tau / 2)
     estimates = {}
     for name, quantity in quantities.items():
         value, variance, bias, _ = jackknife.estimate(quantity.function)
         estimates[name] = Estimate(value, variance * correction, bias * correction, freedom)
     return estimates
+
+
+def short_block_correction(count: Array, blocks: Array | int, tau: Array) -> Array:
+    """What the variance of a mean is, over what the scatter of its correlated blocks makes it seem."""
+    tau = _credible(tau, count)
+    of_chain, of_block = _variance_of_mean(count, tau), _variance_of_mean(count / blocks, tau)
+    return np.fmax(of_chain * (blocks - 1) / (of_block - of_chain), 1.0)
+
+
+def _credible(tau: ArrayLike, count: Array) -> Array:
+    """A chain cannot measure a tau near its own length, and the correction diverges there."""
+    return np.fmax(np.minimum(tau, count / 4), 0.5)
 
 
 def _variance_of_mean(count: Array, tau: Array) -> Array:

@@ -10,6 +10,10 @@ Array = np.ndarray
 
 MAIN = ("magnetisation", "energy", "heat_capacity", "susceptibility")
 EVERY_SWEEP = ("e", "e2", "m", "abs_m", "m2", "m4")
+POTENTIALS = {  # these need log Z, which no moment gives
+    "free_energy": ("free energy per site", "-T log Z / N"),
+    "entropy": ("entropy per site", "(<e> - f) / T"),
+}
 
 
 class Moments(SimpleNamespace):

@@ -71,9 +71,9 @@ def _lines(table: pd.DataFrame, keys: list[str], marks: dict[str, str]) -> list[
     for name in MAIN:
         if name in table:
             errors = table.get(f"{name}_error", np.full(len(table), np.nan))
-            columns.append(_aligned(name, list(map(with_error, table[name], errors))))
+            columns.append(aligned(name, list(map(with_error, table[name], errors))))
     if "tau" in table:
-        columns.append(_aligned("tau", [f"{tau:.1f}" if tau > 0 else "-" for tau in table["tau"]]))
+        columns.append(aligned("tau", [f"{tau:.1f}" if tau > 0 else "-" for tau in table["tau"]]))
     if marks:
         columns.append(["", *(marks.get(reason, "") for reason in table["reason"])])
     return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
@@ -84,13 +84,13 @@ def _key_column(key: str, values: pd.Series) -> list[str]:
         # As few digits as tell the values apart
         distinct = values.unique()
         digits = next((n for n in range(6, 12) if len({f"{v:.{n}g}" for v in distinct}) == len(distinct)), 12)
-        return _aligned(key, [f"{value:.{digits}g}" for value in values])
+        return aligned(key, [f"{value:.{digits}g}" for value in values])
     cells = [key, *map(str, values)]
     width = max(map(len, cells))
     return [cell.rjust(width) if values.dtype.kind in "iu" else cell.ljust(width) for cell in cells]
 
 
-def _aligned(title: str, cells: list[str]) -> list[str]:
+def aligned(title: str, cells: list[str]) -> list[str]:
     """A column of numbers with their decimal points in line."""
     points = [len(cell.replace("(", ".").partition(".")[0]) for cell in cells]
     before = max(points, default=0)

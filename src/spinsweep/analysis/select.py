@@ -8,7 +8,9 @@ import xarray as xr
 
 from spinsweep.analysis.quantities import Array
 from spinsweep.errors import InputError, unknown
+from spinsweep.model.parameters import Parameters
 
+MODEL_KEYS = tuple(Parameters.__dataclass_fields__)
 LISTED = 12  # values that a message lists in full
 
 
@@ -28,6 +30,13 @@ def where(dataset: xr.Dataset, conditions: Iterable[str]) -> xr.Dataset:
             raise unknown("key", key, keys)
         chosen[key] = chosen.get(key, False) | _matches(key, text, np.atleast_1d(dataset[key].values))
     return dataset.isel({key: np.flatnonzero(kept) for key, kept in chosen.items() if key in dataset.dims})
+
+
+def parameters_at(point: xr.Dataset) -> Parameters:
+    """The model's keys that have one value here. The others take their defaults."""
+    return Parameters(
+        **{key: point[key].item() for key in MODEL_KEYS if key in point.coords and point[key].size == 1}
+    )
 
 
 def _matches(key: str, text: str, values: Array) -> Array:

@@ -113,6 +113,20 @@ def curves(
 
 
 @app.command()
+def critical(
+    store: Store,
+    where: Where = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+) -> None:
+    """Find Tc and the exponents by finite-size scaling."""
+    import spinsweep
+    from spinsweep.analysis import critical_report, select
+
+    found = spinsweep.critical(select.where(spinsweep.open(store), where or []))
+    print(critical_report.as_json(found) if json else critical_report.as_text(found))
+
+
+@app.command()
 def plot(
     store: Store,
     kind: Annotated[

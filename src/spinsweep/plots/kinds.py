@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from spinsweep.analysis.curves import Source, curves, load
 from spinsweep.analysis.export import check_output, replacing
 from spinsweep.errors import InputError, unknown
-from spinsweep.plots import diagnostics, panels, spins, traces
+from spinsweep.plots import diagnostics, panels, scaling, spins, traces
 
 Data = xr.Dataset | Mapping[object, xr.Dataset]
 
@@ -54,6 +54,9 @@ class Kind:
 KINDS = {
     "curves": Kind("magnetisation, energy, heat capacity and susceptibility", panels.four_panels),
     "map": Kind("the same as heat maps over two continuous keys", panels.heat_maps),
+    "reweighted": Kind("the same with reweighted bands through the points", scaling.reweighted, as_grid),
+    "binder": Kind("crossings of the Binder ratio and xi / L", scaling.binder, as_grid),
+    "collapse": Kind("all sizes on one curve, scaled by Tc and the exponents", scaling.collapse, as_grid),
     "overlap": Kind("the overlap distribution P(q)", diagnostics.overlap),
     "ladder": Kind("swap rates, round trips and visits of tempering", diagnostics.ladder),
     "equilibration": Kind("drift during the evaluation", diagnostics.equilibration, as_grid),

@@ -125,8 +125,7 @@ def draw_line(
 ) -> None:
     y = np.where(np.isfinite(y), y, np.nan)
     if len(x) > MOST_MARKERS:
-        axes.fill_between(x, y - error, y + error, color=style["color"], alpha=0.25, lw=0)
-        axes.plot(x, y, **style)[0].set_marker("")
+        draw_band(axes, x, y, error, style)
     else:
         # All the bars as one broken line, which is many times quicker than `errorbar`
         bars = np.stack([y - error, y + error, np.full(len(y), np.nan)], axis=1)
@@ -135,6 +134,11 @@ def draw_line(
     if not converged.all():
         hollow: Style = style | {"ls": "", "mfc": "white", "ms": 5, "zorder": 3}
         axes.plot(x[~converged], y[~converged], **hollow)
+
+
+def draw_band(axes: Axes, x: Array, y: Array, error: Array, style: Style) -> None:
+    axes.fill_between(x, y - error, y + error, color=style["color"], alpha=0.25, lw=0)
+    axes.plot(x, y, **style)[0].set_marker("")
 
 
 def convergence_entries(curves: xr.Dataset) -> list[Entry]:

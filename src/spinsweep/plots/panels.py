@@ -32,7 +32,7 @@ EXACT: Style = {"color": INK, "lw": 1.0, "zorder": 1.8}
 CROSS: Style = {"marker": "x", "ls": "", "color": GREY, "ms": 4, "mew": 0.9}
 
 
-def _in_field(curves: xr.Dataset) -> bool:
+def has_field(curves: xr.Dataset) -> bool:
     return "field" in curves.coords and "signed_magnetisation" in curves and bool(curves["field"].any())
 
 
@@ -67,10 +67,10 @@ def main_curves(curves: xr.Dataset, in_field: bool) -> tuple[xr.Dataset, dict[st
 
 def four_panels(curves: xr.Dataset) -> Figure:
     """Points with error bars, on the exact curves where those are known."""
-    shown, labels = main_curves(curves, _in_field(curves))
+    shown, labels = main_curves(curves, has_field(curves))
     lines = Lines(ran(curves))
     solutions, all_solved = exact_curves(curves, lines)
-    exact = [main_curves(solution, _in_field(curves))[0] for solution in solutions]
+    exact = [main_curves(solution, has_field(curves))[0] for solution in solutions]
     known: list[Entry] = [("exact", EXACT)] if exact else []
     canvas = Canvas(4, title_of(curves, [lines.x]), lines.legend + known + convergence_entries(curves))
     for axes, (name, label) in zip(canvas.axes, labels.items(), strict=True):
@@ -90,7 +90,7 @@ def suits_map(curves: xr.Dataset) -> bool:
 
 def heat_maps(curves: xr.Dataset) -> Figure:
     """The four quantities over two continuous keys, in a row for each combination of the other keys."""
-    shown, labels = main_curves(curves, _in_field(curves))
+    shown, labels = main_curves(curves, has_field(curves))
     points = ran(curves)
     keys = sorted(varying(points, "f"), key=lambda key: -points.sizes[key])[:2]
     if len(keys) < 2:

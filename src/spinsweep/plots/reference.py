@@ -1,29 +1,21 @@
 """The exact curves to draw beneath the points, where they are known and cheap."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 
 import numpy as np
 import xarray as xr
 
-from spinsweep.analysis.exact import METHODS, exact
+from spinsweep.analysis.exact import cost, exact
 from spinsweep.analysis.quantities import QUANTITIES
+from spinsweep.analysis.select import parameters_at
 from spinsweep.model.model import Model
 from spinsweep.model.parameters import Parameters
 from spinsweep.plots.lines import Lines
 
-KEYS = [field.name for field in fields(Parameters)]
 MOST_MODELS = 12
 # Estimated seconds for all the curves: what smoothness may cost, and what they may cost at all
 SMOOTHING, BUDGET = 0.1, 1.0
 COARSE, FINE = 41, 121  # temperatures in a curve
-
-
-def parameters_at(point: xr.Dataset) -> Parameters:
-    """The model's keys that have one value here. The others take their defaults."""
-    return Parameters(
-        **{key: point[key].item() for key in KEYS if key in point.coords and point[key].size == 1}
-    )
 
 
 def exact_curves(curves: xr.Dataset, lines: Lines) -> tuple[list[xr.Dataset], bool]:
@@ -53,8 +45,7 @@ def _cost(point: xr.Dataset) -> float:
     parameters = parameters_at(point)
     if parameters.lattice == "graph" or (parameters.disordered and "realisation" not in point.coords):
         return np.inf
-    model = Model.from_parameters(parameters)
-    return next((cost for method in METHODS if (cost := method.cost(model)) is not None), np.inf)
+    return cost(Model.from_parameters(parameters))
 
 
 def _affordable(tasks: list[xr.Dataset], costs: list[float]) -> tuple[list[xr.Dataset], float]:
@@ -76,8 +67,8 @@ def _solve(point: xr.Dataset, temperature: np.ndarray) -> xr.Dataset:
 
 
 def _over_temperature(tasks: list[xr.Dataset]) -> Iterator[xr.Dataset]:
-    tasks, cost = _affordable(tasks, [COARSE * _cost(task) for task in tasks])
-    count = int(np.clip(COARSE * SMOOTHING / max(cost, 1e-9), COARSE, FINE))
+    tasks, seconds = _affordable(tasks, [COARSE * _cost(task) for task in tasks])
+    count = int(np.clip(COARSE * SMOOTHING / max(seconds, 1e-9), COARSE, FINE))
     for task in tasks:
         given = np.sort(task["temperature"].values)
         # Between the temperatures that were run, so as fine as they are where they crowd

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D
 
 from spinsweep.analysis.quantities import Array
+from spinsweep.analysis.select import parameters_at
 from spinsweep.errors import InputError
 from spinsweep.model.cells import CELLS
 from spinsweep.model.parameters import Parameters
 from spinsweep.plots.canvas import Canvas, Entry, Style, caption, describe, shorten, spread, title_of
 from spinsweep.plots.lines import varying
-from spinsweep.plots.reference import parameters_at
 
 MOST_PICTURES = 12
 MOST_DISCS = 10_000  # beyond this, a pixel shows the mean of each cell

@@ -1,0 +1,274 @@
+"""`critical`: the critical temperature and exponents, by finite-size scaling."""
+
+from collections.abc import Callable
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from spinsweep.analysis.curves import Source, labelled
+from spinsweep.analysis.drift import Fit, correction_exponents, fit
+from spinsweep.analysis.quantities import Array
+from spinsweep.analysis.scaling import (
+    DISORDERED,
+    PEAKS,
+    RATIOS,
+    SIGNIFICANT,
+    Crossing,
+    Curve,
+    Point,
+    crossing,
+    curves_of,
+    order_of,
+    separation,
+)
+from spinsweep.analysis.scans import Place, Scans
+from spinsweep.analysis.select import parameters_at
+from spinsweep.errors import InputError
+
+Sizes = dict[int, dict[str, Curve]]
+
+RESULTS = {
+    "tc": ("critical temperature", "where the Binder ratio and xi / L do not depend on L"),
+    "nu": ("exponent nu", "the slopes of the Binder ratio and xi / L at Tc grow as L^(1 / nu)"),
+    "beta_over_nu": ("exponent beta / nu", "the order parameter at Tc falls as L^(-beta / nu)"),
+    "gamma_over_nu": ("exponent gamma / nu", "N times its mean square at Tc grows as L^(gamma / nu)"),
+}
+BY_SIZE = {
+    "binder_crossing": ("temperature where the Binder ratio crosses that of smaller_size", ""),
+    "length_crossing": ("temperature where xi / L crosses that of smaller_size", ""),
+    "heat_capacity_peak": ("temperature of the greatest heat capacity", ""),
+    "susceptibility_peak": ("temperature of the greatest susceptibility", ""),
+}
+DETAILS = {
+    "smaller_size": ("the next smaller size", ""),
+    "binder_at_crossing": ("Binder ratio at its crossing", ""),
+    "length_at_crossing": ("xi / L at its crossing", ""),
+}
+TEXTS = {
+    "order_parameter": ("order parameter", ""),
+    "reason": ("why there is no result, and what to run next", ""),
+    "note": ("what limits the result", ""),
+}
+DRIFTS = {f"{name}_drift": (f"part of {name}_error that is not noise", "") for name in RESULTS}
+STEPS = 30
+POOR_FIT = 4.0  # chi^2 for each degree of freedom
+COARSE = 0.05  # relative doubt in a slope, from interpolation
+
+
+def critical(chains: Source) -> xr.Dataset:
+    """Tc, nu, beta/nu and gamma/nu for each combination of the keys other than size and temperature.
+
+    Errors join a jackknife of the whole analysis with the drift over sizes. Along `size` are the
+    crossings with the next smaller size, and the peaks. A combination without a result is NaN, and
+    its `reason` says what to run next; if none has a result, that is raised as an InputError.
+    """
+    return critical_points(Scans(chains, "finite-size scaling"))
+
+
+def critical_points(scans: Scans) -> xr.Dataset:
+    result = _analyse(scans)
+    if result["tc"].isnull().all():
+        raise InputError(
+            next(filter(None, result["reason"].values.flat), "none of these points has been run")
+        )
+    return result
+
+
+def _analyse(scans: Scans) -> xr.Dataset:
+    if scans.points.sizes.get("size", 1) < 2:
+        raise InputError(_too_few(np.ravel(scans.points.get("size", [])).tolist()))
+    dims = [dim for dim in scans.dims if dim != "size"]
+    shape = [scans.points.sizes[dim] for dim in dims]
+    sizes = scans.points["size"].values.tolist()
+    scalars = [f"{name}{suffix}" for name in RESULTS for suffix in ("", "_error", "_drift")]
+    sized = [*(f"{name}{suffix}" for name in BY_SIZE for suffix in ("", "_error")), *DETAILS]
+    variables = {name: (dims, np.full(shape, np.nan)) for name in scalars}
+    variables |= {name: ([*dims, "size"], np.full([*shape, len(sizes)], np.nan)) for name in sized}
+    variables |= {name: (dims, np.full(shape, "", object)) for name in TEXTS}
+    with np.errstate(all="ignore"):
+        for place in scans.places(dims):
+            for name, found in _study(scans, place).items():
+                by_size = isinstance(found, dict)
+                variables[name][1][tuple(place.values())] = (
+                    [found.get(size, np.nan) for size in sizes] if by_size else found
+                )
+    return labelled(xr.Dataset(variables, scans.coords()), RESULTS | BY_SIZE | DETAILS | TEXTS | DRIFTS)
+
+
+def _study(scans: Scans, place: Place) -> dict[str, Any]:
+    """The results for one model and algorithm; those along `size` as dicts. Empty if it was not run."""
+    points = scans.points.isel(place)
+    if not points["chains"].any():
+        return {}
+    order = order_of(points)
+    each = {size: scans.at(place | {"size": k}) for k, size in enumerate(points["size"].values.tolist())}
+    sizes = {size: curves_of(each[size], order) for size in sorted(each) if len(each[size].temperatures) > 1}
+    sizes = {size: curves for size, curves in sizes.items() if "binder" in curves}
+    notes = []
+    if withheld := sum(scan.withheld for scan in each.values()):
+        notes.append(f"{withheld:,} points did not converge and are left out; curves gives the reasons")
+    if doubtful := int((points["energy"].notnull() & ~points["converged"]).sum()):
+        notes.append(f"{doubtful:,} points did not converge, yet are used; curves gives the reasons")
+    found = _landmarks(sizes) | {"order_parameter": order.name}
+    try:
+        found |= _critical_point(sizes, points, notes)
+    except InputError as error:
+        found["reason"] = ". ".join([str(error), *notes])
+    return found
+
+
+def _landmarks(sizes: Sizes) -> dict[str, Any]:
+    found: dict[str, dict[int, float]] = {"smaller_size": {large: small for small, large in pairwise(sizes)}}
+
+    def keep(size: int, names: tuple[str, ...], values: tuple[float, ...]) -> None:
+        for name, value in zip(names, values, strict=False):
+            found.setdefault(name, {})[size] = value
+
+    for small, large in pairwise(sizes):
+        for name in set(RATIOS) & set(sizes[small]) & set(sizes[large]):
+            names = (f"{name}_crossing", f"{name}_crossing_error", f"{name}_at_crossing")
+            keep(large, names, crossing(sizes[small][name], sizes[large][name]))
+    for size, curves in sizes.items():
+        for name in set(PEAKS) & set(curves):
+            keep(size, (f"{name}_peak", f"{name}_peak_error"), curves[name].peak())
+    return found
+
+
+def _critical_point(sizes: Sizes, points: xr.Dataset, notes: list[str]) -> dict[str, Any]:
+    if len(sizes) < 2:
+        raise InputError(_too_few(list(sizes)))
+    model = parameters_at(points)
+    if model.lattice == "chain":
+        raise InputError("a chain orders only at T = 0; run a lattice of two or more dimensions")
+    ratios = [name for name in RATIOS if all(name in curves for curves in sizes.values())]
+    pairs = [(sizes[a][name], sizes[b][name]) for a, b in combinations(sizes, 2) for name in ratios]
+    start = max((crossing(*pair) for pair in pairs), key=lambda each: each.significance)
+    if not start.significance:
+        hint = "; in a field, a ferromagnet has no transition" if model.field and model.coupling > 0 else ""
+        raise InputError(_no_crossing(sizes) + hint)
+    scaling = Scaling(sizes, ratios, start, correction_exponents(model))
+    fits = {"tc": scaling.tc, **scaling.exponents()}
+    found: dict[str, Any] = {"note": ". ".join([*scaling.notes(sizes), *notes])}
+    for name, each in fits.items():
+        found |= {name: each.value, f"{name}_error": each.error, f"{name}_drift": each.drift}
+    return found
+
+
+class Scaling:
+    """The fits over those sizes whose temperatures reach the crossing."""
+
+    def __init__(self, sizes: Sizes, ratios: list[str], start: Crossing, omegas: tuple[float, ...]) -> None:
+        def reaching(names: list[str]) -> Sizes:
+            return {
+                size: curves
+                for size, curves in sizes.items()
+                if all(np.isfinite(curves[name](start.temperature).resamples[0]) for name in names)
+            }
+
+        self.ratios = [name for name in ratios if len(reaching([name])) > 1]
+        self.sizes, self.omegas = reaching(self.ratios), omegas
+        self.lengths = np.array(list(self.sizes), float)
+        spans = [curves[name].temperatures[[0, -1]] for curves in self.sizes.values() for name in self.ratios]
+        self.span = np.max(spans, 0)[0], np.min(spans, 0)[1]
+        self.tc = self._locate(start.temperature)
+
+    def _points(self, names: list[str], temperature: float, derivative: int = 0) -> list[list[Point]]:
+        at = float(np.clip(temperature, *self.span))
+        return [[curves[name](at, derivative) for curves in self.sizes.values()] for name in names]
+
+    def _locate(self, guess: float) -> Fit:
+        """Near Tc each ratio is R* + its slope times (T - Tc), so refit there until T is Tc."""
+        for _ in range(STEPS):
+            slopes = np.array(
+                [[point.resamples[0] for point in row] for row in self._points(self.ratios, guess, 1)]
+            )
+            excess = fit(self._points(self.ratios, guess), slopes, self.lengths, self.omegas)
+            tc = excess._replace(resamples=guess - excess.resamples)
+            # Half steps, as the errors and slopes change with the temperature
+            previous, guess = guess, float(np.clip(guess - excess.value / 2, *self.span))
+            if abs(guess - previous) < 0.01 * tc.error:
+                break
+        return tc
+
+    def _power(self, logs: Callable[[float], list[list[Point]]]) -> Fit:
+        """The power of L at Tc, with the errors of Tc carried into it."""
+
+        def at(temperature: float) -> Fit:
+            return fit(logs(temperature), np.log(self.lengths), self.lengths, self.omegas)
+
+        centre = float(np.clip(self.tc.value, *self.span))
+        low, high = np.clip([centre - self.tc.error, centre + self.tc.error], *self.span)
+        middle, slope = at(centre), (at(high).value - at(low).value) / (high - low)
+        drift = np.hypot(middle.drift, slope * np.hypot(self.tc.drift, self.tc.value - centre))
+        return Fit(middle.resamples + slope * (self.tc.resamples - self.tc.value), drift, middle.misfit)
+
+    def _log_slopes(self, temperature: float) -> list[list[Point]]:
+        """To first order in the noise, which could otherwise carry a resample through zero."""
+
+        def log(point: Point) -> Point:
+            slope = min(point.resamples[0], -float(point.error), -1e-12)
+            return Point(
+                np.log(-slope) + (point.resamples - point.resamples[0]) / slope, point.doubt / -slope
+            )
+
+        return [list(map(log, row)) for row in self._points(self.ratios, temperature, 1)]
+
+    def exponents(self) -> dict[str, Fit]:
+        thermal = self._power(self._log_slopes)
+        amplitude = self._power(lambda temperature: self._points(["amplitude"], temperature))
+        nu = 1 / thermal.value if thermal.value > 0 else np.nan
+        return {
+            "nu": Fit(
+                nu - nu**2 * (thermal.resamples - thermal.value), nu**2 * thermal.drift, thermal.misfit
+            ),
+            "beta_over_nu": amplitude._replace(resamples=-amplitude.resamples),
+            "gamma_over_nu": self._power(lambda temperature: self._points(["square"], temperature)),
+        }
+
+    def notes(self, sizes: Sizes) -> list[str]:
+        near = f"{self.tc.value:.4g}"
+        unused = ", ".join(str(size) for size in sizes if size not in self.sizes)
+        slopes = [point for row in self._points(self.ratios, self.tc.value, 1) for point in row]
+        coarse = any(point.doubt > COARSE * abs(point.resamples[0]) for point in slopes)
+        causes = {
+            f"L = {unused} is left out; run it on both sides of T = {near}": unused,
+            "two sizes cannot measure the drift, so a typical one is assumed; add sizes": len(self.sizes) < 3,
+            f"the curves are interpolated coarsely; add temperatures near {near}": coarse,
+            "Tc lies outside the temperatures that all sizes share; widen them": (
+                not self.span[0] <= self.tc.value <= self.span[1]
+            ),
+            "the sizes scale poorly, so the errors are widened; leave out the smallest, or add larger ones": (
+                self.tc.misfit > POOR_FIT
+            ),
+        }
+        return [text for text, applies in causes.items() if applies]
+
+
+def _too_few(sizes: list[int]) -> str:
+    size = sizes[0] if sizes else 16
+    return (
+        "finite-size scaling needs at least two sizes of a lattice, each with results at two temperatures, "
+        f"but there {'is one' if sizes else 'are none'}; run size = [{max(size // 2, 3)}, {size}, {2 * size}]"
+    )
+
+
+def _no_crossing(sizes: Sizes) -> str:
+    """Which side of the transition the two largest sizes are on, and so where to look."""
+    *_, small, large = sizes
+    nodes, above = separation(sizes[small]["binder"], sizes[large]["binder"])
+    if len(nodes) < 2:
+        return f"sizes {small} and {large} share no range of temperature; run them at the same temperatures"
+    low, high = nodes[[0, -1]]
+    binder: Array = sizes[large]["binder"](nodes).resamples[0]
+    if above[0] < -SIGNIFICANT or binder.max() < DISORDERED:
+        advice = f"all are disordered, so run lower temperatures, such as {0.7 * low:.3g} to {low:.4g}"
+    elif above[-1] > SIGNIFICANT or (np.ptp(binder) < 0.01 and binder.min() > 0.65):
+        advice = f"all are ordered, so run higher temperatures, such as {high:.4g} to {1.4 * high:.3g}"
+    else:
+        advice = (
+            "noise hides it, so run more sweeps, seeds or realisations, sizes further apart, "
+            "or more temperatures over a wider range"
+        )
+    return f"the sizes do not clearly cross between T = {low:g} and {high:g}: {advice}"
