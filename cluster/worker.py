@@ -11,6 +11,8 @@ import sys
 import threading
 
 from distributed import Security, Worker
+from distributed.comm import get_address_host
+from distributed.utils import get_ip
 
 
 def leave_with_the_client() -> None:
@@ -21,7 +23,8 @@ def leave_with_the_client() -> None:
 async def work(scheduler: str, threads: int | None, web: str, certificate: str, key: str) -> None:
     keys = Security(tls_ca_file=certificate, tls_worker_cert=certificate, tls_worker_key=key)
     options = {"nthreads": threads, "dashboard_address": web, "memory_limit": 0, "death_timeout": 30}
-    async with Worker(scheduler, security=keys, silence_logs=logging.ERROR, **options) as worker:
+    host = get_ip(get_address_host(scheduler))  # listen only on the network that leads to the scheduler
+    async with Worker(scheduler, host=host, security=keys, silence_logs=logging.ERROR, **options) as worker:
         print("joined", flush=True)
         await worker.finished()
 

@@ -13,46 +13,13 @@ import numpy as np
 import pytest
 import store_rows
 import xarray as xr
+from faulty_disk import Disk, full
 from store_rows import assert_holds, make_rows, write
 
 from spinsweep.errors import RunError
 from spinsweep.store import files, grid, layout, writer
 from spinsweep.store.table import Table
 from spinsweep.store.writer import Writer
-
-STEPS = [
-    (os, "fsync"),
-    *((Path, name) for name in ("mkdir", "write_bytes", "write_text", "replace", "rename")),
-]
-
-
-class Disk:
-    """Counts the steps that write. Step `failing` and all later ones raise `error`."""
-
-    def __init__(self, monkeypatch):
-        self.arm(None)
-        monkeypatch.setattr(os, "fsync", lambda file: None)  # only a power cut could tell
-        for owner, name in STEPS:
-            monkeypatch.setattr(owner, name, self._wrap(name, getattr(owner, name)))
-
-    def arm(self, failing, error=None):
-        self.failing, self.error, self.steps, self.failed = failing, error, itertools.count(), False
-
-    def _wrap(self, name, step):
-        def wrapped(*args, **options):
-            needless = name == "mkdir" and args[0].is_dir()
-            if self.failing is not None and not needless and next(self.steps) >= self.failing:
-                self.failed = True
-                if name == "write_bytes":
-                    step(args[0], args[1][: len(args[1]) // 2])
-                raise self.error
-            return step(*args, **options)
-
-        return wrapped
-
-
-def full():
-    return OSError(errno.ENOSPC, "No space left on device")
 
 
 @pytest.fixture
@@ -188,6 +155,7 @@ def test_tidying_keeps_the_users_files(path):
 
 ENDLESS = """
 import sys
+from faulty_disk import Disk, full
 from store_rows import make_rows
 from spinsweep.store import layout
 from spinsweep.store.writer import Writer

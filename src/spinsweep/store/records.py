@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 CHECKPOINTS = f"{PRIVATE}/checkpoints"
 SWEEPS = f"{PRIVATE}/sweeps.json"
+SEAL = b"spinsweep"  # ends a checkpoint file; cut short, one would open as the archive of its last state
 LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "distributed", "xarray", "zarr")
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def pack_states(states: dict[str, bytes]) -> bytes:
     """A ZIP archive, which brings a checksum for each state."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
+        archive.comment = SEAL
         for chain_id, state in states.items():
             archive.writestr(zipfile.ZipInfo(chain_id), state)
     return buffer.getvalue()
@@ -54,6 +56,8 @@ def read_checkpoints(files: Files) -> dict[str, dict[str, bytes]]:
             # A writer may have dropped the file since it was listed.
             if key == checkpoint_key(name) and (data := files.read(key)) is not None:
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                    if archive.comment != SEAL:
+                        raise zipfile.BadZipFile
                     checkpoints[name] = {chain_id: archive.read(chain_id) for chain_id in archive.namelist()}
         except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, ValueError):
             log.warning("The checkpoint %s is damaged, so its chains will start again", files.describe(key))

@@ -19,6 +19,7 @@ from typing import Any
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.utils import silence_logging_cmgr
 
 from spinsweep.errors import InputError, RunError
 from spinsweep.sweep import worker
@@ -51,14 +52,15 @@ def connect(target: Client | str | os.PathLike[str] | None, workers: int | None 
             raise InputError("the client must be running, and not made with asynchronous=True")
         yield target
         return
-    client = _local(workers or CPU_COUNT) if target is None else _remote(target)
-    try:
-        yield client
-    finally:
-        # A worker that is compiling, or a scheduler that is gone, must not hold up the exit.
-        closing = threading.Thread(target=_close, args=(client,), daemon=True)
-        closing.start()
-        closing.join(0.2)
+    with silence_logging_cmgr(logging.CRITICAL):  # faults are reported once, as errors
+        client = _local(workers or CPU_COUNT) if target is None else _remote(target)
+        try:
+            yield client
+        finally:
+            # A worker that is compiling, or a scheduler that is gone, must not hold up the exit.
+            closing = threading.Thread(target=_close, args=(client,), daemon=True)
+            closing.start()
+            closing.join(0.2)
 
 
 def _close(client: Client) -> None:
@@ -78,7 +80,7 @@ def _local(threads: int) -> Client:
             threads_per_worker=threads,
             processes=False,
             memory_limit=0,
-            silence_logs=logging.CRITICAL,
+            silence_logs=False,
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
             worker_dashboard_address="127.0.0.1:0",

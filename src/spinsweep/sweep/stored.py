@@ -85,8 +85,8 @@ def _check_alike(budget: Budget, table: Table, rows: np.ndarray) -> None:
                 {AUTO: "auto", "": "nothing"}.get(value, value) for value in (stored[other[0]].item(), asked)
             )
             raise InputError(
-                f"{key} is {now}, but {table.path} holds chains with {key} {was} at the same point ({point}). "
-                f"They would be mixed under one label, so keep the stored {key} or use another store"
+                f"{key} is {now}, but {table.path} holds chains with {key} {was} at the same point "
+                f"({point}). They would be mixed under one label, so keep that {key} or use another store"
             )
 
 

@@ -1,0 +1,133 @@
+"""A real `dask scheduler` and `dask worker` processes, on loopback."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from subprocess import DEVNULL
+
+import pytest
+from distributed import Client
+from runs import (
+    ENDLESS,
+    PATIENCE,
+    SMALL,
+    assert_as_one_go,
+    command,
+    process,
+    read_until,
+    run,
+    sweep_file,
+    wait_until,
+)
+
+import spinsweep as ss
+from spinsweep.store.table import Table
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+BLIND = """
+import sys
+def refuse(event, arguments):
+    if event.startswith(("open", "os.")) and ".zarr" in str(arguments[:1]):
+        raise FileNotFoundError(arguments[0])
+sys.addaudithook(refuse)
+"""
+
+
+class Cluster(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.file = folder, folder / "scheduler.json"
+        self.scheduler = self._start("scheduler", "--port", "0")
+        self.client = self.enter_context(
+            Client(scheduler_file=str(self.file), timeout=PATIENCE, set_as_default=False)
+        )
+
+    def add_worker(self):
+        return self._start("worker", "--nthreads", "1", "--no-nanny")
+
+    def on_workers(self, code):
+        self.client.run(lambda: exec(code, {}))
+
+    def _start(self, *words):
+        words = ("-m", "dask", *words, *LOOPBACK, "--scheduler-file", self.file)
+        return self.enter_context(process(*words, cwd=self.folder, stdout=DEVNULL, stderr=DEVNULL))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        running.add_worker()
+        running.client.wait_for_workers(1, PATIENCE)
+        yield running
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store.zarr"
+
+
+def test_a_worker_is_killed_and_no_worker_sees_the_store(cluster, store, monkeypatch):
+    monkeypatch.setattr("spinsweep.sweep.runner.SEGMENT_SECONDS", 0.1)
+    keys = SMALL | {"size": 64, "seed": range(3), "evaluation": 200_000}
+    victim, (survivor,) = cluster.add_worker(), cluster.client.nthreads()
+    cluster.client.wait_for_workers(2, PATIENCE)
+    cluster.on_workers(BLIND)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run, store, cluster.file, **keys)
+        wait_until(lambda: any(store.glob("_spinsweep/checkpoints/*")) or running.done())
+        wait_until(
+            lambda: any(tasks for name, tasks in cluster.client.processing().items() if name != survivor)
+        )
+        assert not running.done()
+        victim.kill()
+        running.result()
+    assert list(cluster.client.nthreads()) == [survivor]
+    assert_as_one_go(store, **keys)
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        ("w.build = lambda: 'spinsweep 0.0.1'", "has spinsweep 0.0.1, but this is spinsweep"),
+        ("sys.modules[w.__name__] = None", "has no spinsweep"),
+    ],
+)
+def test_a_worker_with_other_software_is_found_before_work_starts(cluster, store, change, found):
+    cluster.on_workers(f"import sys, spinsweep.sweep.worker as w; sys.kept = w, w.build; {change}")
+    try:
+        with pytest.raises(ss.InputError, match=found):
+            run(store, cluster.client, **SMALL)
+    finally:
+        cluster.on_workers("import sys; w, w.build = sys.kept; sys.modules[w.__name__] = w")
+    assert not store.exists()
+
+
+def test_ctrl_c_collects_checkpoints_and_frees_the_workers(cluster, store, tmp_path):
+    sweep, constants = sweep_file(tmp_path, **ENDLESS), {"sweep.progress.LOG_SECONDS": 0.1}
+    with command("run", sweep, "-o", store, "--scheduler", cluster.file, constants=constants) as child:
+        read_until(child, "left")
+        child.send_signal(signal.SIGINT)
+        assert "to resume" in read_until(child, "interrupted")
+        assert child.wait(PATIENCE) == 130
+    assert len(Table.open(store).checkpoints()) == 1
+    assert not any(cluster.client.processing().values())
+
+
+def test_waiting_for_workers_and_then_losing_the_scheduler(store, tmp_path):
+    run(store, **SMALL)
+    sweep, constants = sweep_file(tmp_path, **ENDLESS), {"sweep.runner.SEGMENT_SECONDS": 0.1}
+    with (
+        Cluster(tmp_path) as cluster,
+        command("run", sweep, "-o", store, "--scheduler", cluster.file, constants=constants) as child,
+    ):
+        cluster.client.close()
+        read_until(child, "waiting for workers")
+        cluster.add_worker()
+        wait_until(lambda: any(store.glob("_spinsweep/checkpoints/*")))
+        cluster.scheduler.kill()
+        assert child.wait(PATIENCE) == 1
+        message = "".join(line for line in child.stderr if "compiling" not in line)
+    assert message.startswith("error: lost the Dask scheduler; the work so far is saved"), message
+    assert message.count("\n") == 1, message
+    assert Table.open(store).checkpoints()
+    assert_as_one_go(store, **SMALL)

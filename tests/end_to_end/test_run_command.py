@@ -1,0 +1,178 @@
+"""`spinsweep run` as a process: its statuses, its signals, and kill -9."""
+
+import os
+import pty
+import random
+import signal
+import sys
+import time
+
+import pytest
+import xarray as xr
+from oracle import simulate
+from runs import (
+    ENDLESS,
+    HURRIED,
+    PATIENCE,
+    SMALL,
+    TALKATIVE,
+    assert_as_one_go,
+    command,
+    files,
+    read_until,
+    run,
+    sweep_file,
+    wait_until,
+)
+
+import spinsweep as ss
+from spinsweep import cli
+from spinsweep.cli.summaries import contents
+from spinsweep.store.table import Table
+
+
+@pytest.fixture
+def spinsweep(monkeypatch, capsys, tmp_path):
+    """The command in this process, in an empty folder. Gives the status, the output and the messages."""
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["spinsweep", *map(str, words)])
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as leaving:  # noqa: PT012
+            patch.setattr(os, "_exit", sys.exit)
+            patch.setattr(cli.gc, "set_threshold", lambda threshold: None)
+            cli.main()
+        return leaving.value.code, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    handler = signal.getsignal(signal.SIGTERM)
+    yield call
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.mark.parametrize(
+    ("line", "store", "cause"),
+    [
+        ("temperatures = 2.0\nsize = 8", "new.zarr", 'did you mean "temperature"'),
+        ("temperature = [2.0, -1.0]\nsize = 8", "new.zarr", "temperature[1] is -1.0"),
+        ("temperature = nan\nsize = 8", "new.zarr", "temperature is nan"),
+        ("temperature = []\nsize = 8", "new.zarr", "temperature is empty"),
+        ("temperature = 2.0\nsize = 1000000", "new.zarr", "size"),
+        ("temperature = 2.0\nsize = 8", "s3://bucket/new.zarr", "is a URL"),
+        ("temperature = 2.0\nsize = 8", ".", "is not a spinsweep store"),
+        ("temperature = 2.0\nsize = 8", "sweep.toml", "is a file"),
+    ],
+)
+@pytest.mark.parametrize("verb", ["run", "plan"])
+def test_bad_input_gives_status_2_one_message_and_no_file(spinsweep, tmp_path, verb, line, store, cause):
+    (sweep := tmp_path / "sweep.toml").write_text(line)
+    status, output, messages = spinsweep(verb, "sweep.toml", "-o", store)
+    assert (status, output, messages.count("\n")) == (2, "", 1)
+    assert messages.startswith("error: ")
+    assert cause in messages
+    assert list(tmp_path.iterdir()) == [sweep]
+
+
+def test_a_lattice_too_large_for_this_machine_is_refused(spinsweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("memory", (), {"total": 10**8}))
+    sweep = sweep_file(tmp_path, **SMALL | {"size": 1024, "algorithm": "wolff"})
+    status, _, messages = spinsweep("run", sweep)
+    assert status == 2
+    assert "size 1024 is too large for memory" in messages
+    assert list(tmp_path.iterdir()) == [sweep]
+
+
+def test_failing_chains_give_status_1(spinsweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("spinsweep.sweep.worker.advance", None)
+    status, output, messages = spinsweep("run", sweep_file(tmp_path, **SMALL))
+    assert (status, output) == (1, "")
+    assert messages.startswith("error: 2 chains kept failing")
+
+
+def test_a_whole_run_prints_its_curves_and_nothing_of_dask(tmp_path):
+    run(**SMALL)  # compiles
+    with command("run", sweep_file(tmp_path, **SMALL).name, cwd=tmp_path) as child:
+        output, messages = child.communicate(timeout=PATIENCE)
+    assert child.returncode == 0
+    assert "heat_capacity" in output
+    assert [line.split()[:2] for line in messages.splitlines() if "font cache" not in line] == [
+        ["sweep.zarr", "holds"],
+        ["wrote", "sweep-curves.png"],
+    ]
+    assert_as_one_go(tmp_path / "sweep.zarr", **SMALL)
+
+
+@pytest.mark.parametrize("size", [16, pytest.param(4096, marks=pytest.mark.slow)])
+def test_a_store_answers_while_it_is_written_and_after_sigterm(spinsweep, tmp_path, size):
+    def assert_answers():
+        for query in (["curves"], ["curves", "--where", "temperature=2.1:3"], ["plot"]):
+            assert spinsweep(query[0], store, *query[1:])[0] == 0
+        assert xr.open_zarr(store, chunks=None).sizes["chain"] == 2
+        assert_as_one_go(store, **SMALL)
+
+    run(store := tmp_path / "store.zarr", **SMALL)
+    sweep = sweep_file(tmp_path, **ENDLESS | {"size": size})
+    with command("run", sweep, "-o", store, constants=TALKATIVE) as child:
+        read_until(child, "left")
+        assert f"process {child.pid}" in spinsweep("status", store)[1]
+        assert_answers()
+        before = files(store)
+        assert spinsweep("run", sweep, "-o", store)[0] == 2
+        assert files(store) == before
+        child.terminate()
+        assert "run the same sweep again to resume" in read_until(child, "interrupted")
+        assert child.wait(PATIENCE) == 130
+    assert_answers()
+    assert "0 of its 1 chains stored\ncheckpoints   1 unfinished" in contents(str(store))
+
+
+def test_ctrl_c_during_the_first_compile_on_a_terminal(tmp_path):
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"SPINSWEEP_CACHE": str(tmp_path / "cache"), "TERM": "xterm", "COLUMNS": "120"}
+    sweep = sweep_file(tmp_path, **ENDLESS)
+    with command("run", sweep, stderr=terminal, env=environment, cwd=tmp_path) as child:
+        os.close(terminal)
+        shown = b""
+        while b"compiling" not in shown or b"0 of 1 chains" not in shown:
+            shown += os.read(screen, 4096)
+        child.send_signal(signal.SIGINT)
+        while b"to resume" not in shown:
+            shown += os.read(screen, 4096)
+        assert child.wait(PATIENCE) == 130
+    os.close(screen)
+    assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")  # the cursor is shown again
+    assert b"Traceback" not in shown
+    assert Table.open(tmp_path / "sweep.zarr").holder is None
+
+
+@pytest.mark.parametrize("kills", [3, pytest.param(100, marks=pytest.mark.slow)])
+def test_kill_9_at_random_moments(tmp_path, kills):
+    algorithms = ["metropolis", "wolff", "parallel_tempering"]
+    keys = SMALL | {"size": [8, 16], "algorithm": algorithms, "seed": [0, 1, 2], "evaluation": 30_000}
+    sweep, expected, moments = sweep_file(tmp_path, **keys), simulate(**keys), random.Random(0)
+    for first in range(0, kills, 5):
+        store, committed = tmp_path / f"{first}.zarr", []
+        for _ in range(min(5, kills)):
+            committed = kill_and_check(sweep, store, moments.uniform(0, 1.2), committed)
+        xr.testing.assert_identical(run(store, **keys), expected)
+        assert len(Table.open(store)) == ss.Sweep(**keys).points
+        assert Table.open(store).checkpoints() == {}
+
+
+def kill_and_check(sweep, store, delay, committed):
+    """Kill a run some time after it takes the lock. Returns the chains stored, which begin as before."""
+
+    def chains():
+        return Table.open(store).column("chain_id").tolist()
+
+    seats = set(store.glob("_spinsweep/lock/*"))
+    with command("run", sweep, "-o", store, "--no-figure", constants=HURRIED) as child:
+        wait_until(lambda: set(store.glob("_spinsweep/lock/*")) - seats or child.poll() is not None)
+        time.sleep(delay)
+        seen = chains()
+    assert child.returncode in (0, -signal.SIGKILL)
+    assert seen[: len(committed)] == committed
+    assert chains()[: len(seen)] == seen
+    ss.open(store).load()
+    if (store / "zarr.json").exists():
+        assert xr.open_zarr(store, chunks=None).load().sizes["chain"] == len(chains())
+    return chains()

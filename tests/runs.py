@@ -1,0 +1,85 @@
+"""Real runs for the tests: in this process, or as the command in another."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import xarray as xr
+from oracle import simulate
+
+import spinsweep as ss
+
+SMALL = {"size": 8, "temperature": [2.0, 2.6], "algorithm": "metropolis", "burn_in": 50, "evaluation": 300}
+ENDLESS = SMALL | {"size": 16, "temperature": 2.3, "evaluation": 10**12}
+# Checkpoints and commits come every few milliseconds, so that a short run has many of each.
+HURRIED = {
+    "sweep.runner.SEGMENT_SECONDS": 0.02,
+    "sweep.ledger.COMMIT_SECONDS": 0.0,
+    "chains.driver.SLICE_SECONDS": 0.005,
+    "chains.rows.WORTH_SAVING": 0,
+}
+TALKATIVE = {"sweep.progress.LOG_SECONDS": 0.1, "sweep.worker.REPORT_SECONDS": 0.1}
+PATIENCE = 240  # seconds, enough to compile on a slow machine
+
+_PATCHED = """
+import importlib, json, sys
+for target, value in json.loads(sys.argv.pop(1)).items():
+    module, _, name = target.rpartition(".")
+    module = importlib.import_module(f"spinsweep.{module}")
+    assert hasattr(module, name), target
+    setattr(module, name, value)
+import spinsweep.__main__
+"""
+
+
+def run(store=None, client=None, **keys):
+    return ss.run(ss.Sweep(**keys), store, client, workers=None if client else 1, progress=False)
+
+
+def assert_as_one_go(store, **keys):
+    """The store is, bit for bit, what the sweep gives with no Dask, no disk and no interruption."""
+    xr.testing.assert_identical(ss.open(store), simulate(**keys))
+
+
+def sweep_file(folder, **keys):
+    path = folder / "sweep.toml"
+    path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+    return path
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def process(*words, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with subprocess.Popen([sys.executable, *map(str, words)], **options) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def command(*words, constants=None, **options):
+    """`spinsweep WORDS`, with some of the package's constants changed."""
+    return process("-c", _PATCHED, json.dumps(constants or {}), *words, **options)
+
+
+def read_until(child, text):
+    """Standard error, up to the first line that has `text`."""
+    lines = []
+    for line in child.stderr:
+        lines.append(line)
+        if text in line:
+            return "".join(lines)
+    raise AssertionError(f"{text!r} never came:\n{''.join(lines)}")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
