@@ -11,8 +11,6 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
 
 from spinsweep.model import order
 from spinsweep.model.exact import planar
@@ -120,6 +118,7 @@ def _scaled(dual: Dual, weights: np.ndarray) -> np.ndarray:
 def _match(dual: Dual, weights: np.ndarray, odd: np.ndarray) -> np.ndarray:
     """The lightest set of bonds that is odd around the faces in `odd`, given whole weights."""
     from pymatching import Matching
+    from scipy.sparse import coo_array
 
     keys, kept = _without_parallels(dual, weights)
     faces, bonds = dual.sides[kept].ravel(), np.arange(len(kept)).repeat(2)
@@ -136,6 +135,8 @@ def _match(dual: Dual, weights: np.ndarray, odd: np.ndarray) -> np.ndarray:
 
 def _depths(dual: Dual, weights: np.ndarray) -> np.ndarray:
     """The distance of each face from the outside, or from the first face of a group that is cut off."""
+    from scipy.sparse.csgraph import dijkstra
+
     kept = _without_parallels(dual, weights)[1]
     roots = np.unique(planar.components(dual.faces, dual.sides), return_index=True)[1]
     return dijkstra(

@@ -7,8 +7,6 @@ Euler's formula. So any guess at that order can be checked, and a general planar
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
 
 from spinsweep.model.cells import CELLS
 from spinsweep.model.lattice import Lattice
@@ -41,22 +39,28 @@ def dual(nodes: int, edges: np.ndarray, lattice: Lattice | None = None) -> Dual 
     return _traced(nodes, edges, np.array([turn[i, j] for i, j in pairs]))
 
 
-def adjacency(nodes: int, edges: np.ndarray, weights: np.ndarray | None = None) -> csr_array:
-    """The upper triangle, in which parallel edges add up."""
+def adjacency(nodes: int, edges: np.ndarray, weights: np.ndarray | None = None) -> Any:
+    """The upper triangle as a sparse array, in which parallel edges add up."""
+    from scipy.sparse import coo_array
+
     ends = np.minimum(*edges.T).astype(np.int32), np.maximum(*edges.T).astype(np.int32)
     return coo_array((np.ones(len(edges)) if weights is None else weights, ends), (nodes, nodes)).tocsr()
 
 
 def components(nodes: int, edges: np.ndarray) -> np.ndarray:
+    from scipy.sparse.csgraph import connected_components
+
     return connected_components(adjacency(nodes, edges), directed=False)[1]
 
 
 def _too_dense(edges: np.ndarray) -> bool:
-    return len(edges) > max(3 * np.count_nonzero(np.bincount(edges.ravel())) - 6, 1)
+    return len(edges) > max(3 * int(np.count_nonzero(np.bincount(edges.ravel()))) - 6, 1)
 
 
 def _minor(nodes: int, edges: np.ndarray) -> np.ndarray:
     """Every node merged into the nearest of a few centres, which leaves a planar graph planar."""
+    from scipy.sparse.csgraph import dijkstra
+
     centres = np.unique(np.random.default_rng(0).choice(edges.ravel(), MINOR_NODES))
     nearest = dijkstra(adjacency(nodes, edges), False, centres, return_predecessors=True, min_only=True)[2]
     ends = nearest[edges]
