@@ -45,7 +45,10 @@ def optima(folder):
         answers = [ss.solve(model, SECONDS, seed=seed, **goal) for seed in range(SEEDS)]
         answers.sort(key=lambda answer: answer.energy.item())
         if goal["maxcut"]:
-            found, reached = [a.cut.item() for a in answers], sum(a.cut.item() >= goal["target"] for a in answers)
+            found, reached = (
+                [a.cut.item() for a in answers],
+                sum(a.cut.item() >= goal["target"] for a in answers),
+            )
         else:
             found = [a.energy.item() / model.sites for a in answers]
             reached = sum(a.energy.item() <= goal["target"] for a in answers)
@@ -70,7 +73,9 @@ def dwave_time(model, goal, sweeps):
     problem = dimod.BQM.from_numpy_vectors(np.zeros(model.sites), bonds, 0, "SPIN")
     energies, began = [], time.perf_counter()
     while time.perf_counter() - began < DWAVE_SECONDS:
-        reads = SimulatedAnnealingSampler().sample(problem, num_reads=max(10, 100_000 // sweeps), num_sweeps=sweeps, seed=len(energies))
+        reads = SimulatedAnnealingSampler().sample(
+            problem, num_reads=max(10, 100_000 // sweeps), num_sweeps=sweeps, seed=len(energies)
+        )
         energies += list(reads.record.energy)
     each = (time.perf_counter() - began) / len(energies)
     chance = np.mean((model.couplings.sum() - np.array(energies)) / 2 >= goal["target"])
@@ -78,12 +83,18 @@ def dwave_time(model, goal, sweeps):
 
 
 def speed(folder):
-    print("| File | spinsweep, ms | dwave-samplers, ms | At sweeps | Ratio |\n| --- | ---: | ---: | ---: | ---: |")
+    print(
+        "| File | spinsweep, ms | dwave-samplers, ms | At sweeps | Ratio |\n"
+        "| --- | ---: | ---: | ---: | ---: |"
+    )
     for row, model, goal in instances(folder):
         if row["file"] in TIMED:
             own = our_time(model, goal)
             theirs, sweeps = min((dwave_time(model, goal, sweeps), sweeps) for sweeps in DWAVE_SWEEPS)
-            print(f"| {row['file']} | {1e3 * own:.0f} | {1e3 * theirs:,.0f} | {sweeps:,} | {theirs / own:.0f} |", flush=True)
+            print(
+                f"| {row['file']} | {1e3 * own:.0f} | {1e3 * theirs:,.0f} | {sweeps} | {theirs / own:.0f} |",
+                flush=True,
+            )
 
 
 def planar(_):

@@ -32,7 +32,9 @@ def nanoseconds(run):
 
 def mcising_chain(keys):
     """An ordered start, then enough sweeps for clusters to have their usual size."""
-    couplings = (keys.get(name, default) for name, default in (("coupling", 1), ("j2", 0), ("j3", 0), ("field", 0)))
+    couplings = (
+        keys.get(name, default) for name, default in (("coupling", 1), ("j2", 0), ("j3", 0), ("field", 0))
+    )
     chain = mcising.IsingSimulation(keys["size"], *couplings, 1, keys["algorithm"], keys["lattice"])
     chain.set_spins(np.ones_like(chain.get_spins()))
     chain.sweep(30 if chain.num_sites > 10**5 else 300, temperature=keys["temperature"])

@@ -1,11 +1,10 @@
 """Times spinsweep beside mcising and peapods on one core, and prints the tables of docs/benchmarks.md.
 
-    python benchmarks/speed.py [headlines] [matrix] [precision]
+python benchmarks/speed.py [headlines] [matrix] [precision]
 """
 
 import json
 import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -38,7 +37,9 @@ def case(algorithm, lattice, size, floor, chains=1, **keys):
 
 def glass(size, bonds, rungs=16, realisations=1):
     ladder = np.geomspace(0.9, 2.0, rungs).tolist()
-    return case(TEMPERING, "cubic", size, 20, bonds=bonds, temperature=ladder, realisation=list(range(realisations)))
+    return case(
+        TEMPERING, "cubic", size, 20, bonds=bonds, temperature=ladder, realisation=list(range(realisations))
+    )
 
 
 HEADLINES = [
@@ -64,7 +65,10 @@ MATRIX = [
     case("metropolis", "square", 10, 8, 4000),
     case("metropolis", "cubic", 7, 8, 16),
     case("metropolis", "chain", 1000, 8, 16),
-    *(case("metropolis", name, 10, 8, 16) for name in ("triangular", "honeycomb", "bcc", "fcc", "hypercubic4")),
+    *(
+        case("metropolis", name, 10, 8, 16)
+        for name in ("triangular", "honeycomb", "bcc", "fcc", "hypercubic4")
+    ),
     case("metropolis", "square", 50, 8, 16, j2=-0.3),
     *(case("metropolis", "square", size, 8, 16, bonds="bimodal") for size in (10, 300)),
     *(case("metropolis", "square", size, 1) for size in (4, 10)),
@@ -131,10 +135,10 @@ def table(cases, route, seconds):
     for keys, floor in cases:
         own, (peer, theirs) = ours(route, keys, seconds), peers.fastest(keys)
         results.append((theirs / own, floor, describe(keys).replace(" |", ",")))
-        missed = " (missed)" * (theirs / own < floor)
-        print(f"| {describe(keys)} | {own:.2f} | {peer} {theirs:.1f} | {theirs / own:.1f} | {floor:g}{missed} |", flush=True)
-    ratio, _, name = min(results)
-    print(f"\nWorst ratio: {ratio:.1f} ({name}). Floors missed: {sum(r < f for r, f, _ in results)} of {len(results)}.\n")
+        verdict = f"{floor:g}" + " (missed)" * (theirs / own < floor)
+        print(f"| {describe(keys)} | {own:.2f} | {peer} {theirs:.1f} | {theirs / own:.1f} | {verdict} |")
+    (worst, _, name), missed = min(results), sum(ratio < floor for ratio, floor, _ in results)
+    print(f"\nWorst ratio: {worst:.1f} ({name}). Floors missed: {missed} of {len(results)}.\n")
 
 
 def precision(size=64, wanted=0.001):
@@ -166,6 +170,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    print(f"{llvm.get_host_cpu_name()}, {'with' if AVX512 else 'no'} AVX-512, Python {platform.python_version()}\n")
+    sys.stdout.reconfigure(line_buffering=True)
+    print(f"{llvm.get_host_cpu_name()}, {'with' if AVX512 else 'no'} AVX-512\n")
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

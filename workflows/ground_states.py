@@ -12,7 +12,10 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", nargs="?", type=Path, default="results", help="where to save the figure")
 parser.add_argument("--quick", action="store_true", help="run at a reduced size")
 options = parser.parse_args()
-sizes, realisations = np.array([4, 5, 6] if options.quick else [6, 8, 12, 16, 24]), 5 if options.quick else 400
+sizes, realisations = (
+    np.array([4, 5, 6] if options.quick else [6, 8, 12, 16, 24]),
+    5 if options.quick else 400,
+)
 
 
 def energy_per_spin(size, realisation):

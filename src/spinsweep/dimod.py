@@ -39,7 +39,7 @@ class Sampler(dimod.Sampler):
         reads, variables = checks.whole("num_reads", num_reads, least=1), list(bqm.variables)
         if not variables:
             return dimod.SampleSet.from_samples_bqm([], bqm)
-        fields, (first, second, couplings), offset = bqm.spin.to_numpy_vectors(variables)
+        fields, (first, second, couplings), offset, *_ = bqm.spin.to_numpy_vectors(variables)
         # dimod minimises offset + sum J s s' + sum h s, which has the opposite signs to ours.
         model = Model.from_edges(
             len(variables), np.stack([first, second], 1), -couplings.astype(float), -fields.astype(float)

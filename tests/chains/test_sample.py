@@ -21,7 +21,7 @@ def test_packed_energies_are_those_of_the_spins(lattice, size, boundary):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"size": 23}, {"size": 70, "boundary": "open"}, {"size": 9, "bonds": "gaussian"}]
+    "keys", [{"size": 31}, {"size": 70, "boundary": "open"}, {"size": 9, "bonds": "gaussian"}]
 )
 def test_a_quench_only_ever_lowers_the_energy(keys):
     """Updating two neighbours at once would raise it."""

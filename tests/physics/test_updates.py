@@ -93,7 +93,7 @@ def test_the_packed_kernel_agrees_with_enumeration(name, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("size", "boundary"), [(16, "periodic"), (13, "periodic"), (12, "open"), (35, "open")]
+    ("size", "boundary"), [(16, "periodic"), (29, "periodic"), (12, "open"), (35, "open")]
 )
 def test_larger_lattices_agree_with_their_exact_solutions(size, boundary):
     keys = {"size": size, "boundary": boundary, "temperature": [2.0, TC, 2.6]}
@@ -142,7 +142,8 @@ def test_a_biased_kernel_is_rejected(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"size": 64}, {"size": 65, "aspect": 0.2}, {"size": 13, "aspect": 10}, {"size": 70, "boundary": "open"}]
+    "keys",
+    [{"size": 64}, {"size": 65, "aspect": 0.2}, {"size": 13, "aspect": 10}, {"size": 70, "boundary": "open"}],
 )
 def test_flooded_wolff_clusters_cross_words_and_bands(keys):
     curves = ss.curves(simulate(**keys, temperature=2.15, algorithm="wolff", burn_in=200, evaluation=30_000))
@@ -157,7 +158,9 @@ def test_flooded_wolff_clusters_feel_a_field():
         assert abs(curves[name].diff("algorithm").item()) < SIGMAS * error < 0.05
 
 
-@pytest.mark.parametrize("name", ["square open in a field", "triangular antiferromagnet", "gaussian bonds", "square"])
+@pytest.mark.parametrize(
+    "name", ["square open in a field", "triangular antiferromagnet", "gaussian bonds", "square"]
+)
 def test_unrolled_neighbour_lists_agree_with_enumeration(name, monkeypatch):
     monkeypatch.setattr(graph, "FEWEST_UNROLLED", 0)
     monkeypatch.setattr(engine, "_tables", engine.Tables)

@@ -16,7 +16,9 @@ from spinsweep.model.exact.enumeration import lowest_state
 
 def random_graph(seed, sites=18, scale=1.0, fields=True):
     rng = np.random.default_rng(seed)
-    weights = np.triu(rng.normal(size=(sites, sites)) * (rng.random((sites, sites)) < rng.uniform(0.15, 0.9)), 1)
+    weights = np.triu(
+        rng.normal(size=(sites, sites)) * (rng.random((sites, sites)) < rng.uniform(0.15, 0.9)), 1
+    )
     return ss.Model.from_matrix(scale * (weights + weights.T), scale * rng.normal(size=sites) * fields)
 
 
@@ -41,7 +43,9 @@ def test_annealing_reaches_what_matching_proves(bonds, realisation):
     model = ss.Model.lattice("square", 30, boundary="open", bonds=bonds, realisation=realisation)
     exact = ss.solve(model)
     assert (exact.method, exact.proven) == ("matching", True)
-    assert ss.solve(model, sweeps=3000, method="annealing").energy == pytest.approx(exact.energy.item(), rel=1e-12)
+    assert ss.solve(model, sweeps=3000, method="annealing").energy == pytest.approx(
+        exact.energy.item(), rel=1e-12
+    )
 
 
 @pytest.mark.parametrize("method", ["auto", "annealing", "parallel_tempering"])
@@ -57,7 +61,10 @@ def test_models_with_few_or_no_bonds(method):
 def test_weights_of_very_different_sizes_are_all_optimised():
     strong, weak = random_graph(1, 20, 1e4), random_graph(2, 20, 1e-4)
     model = ss.Model.from_edges(
-        40, np.vstack([strong.edges, weak.edges + 20]), [*strong.couplings, *weak.couplings], [*strong.site_fields, *weak.site_fields]
+        40,
+        np.vstack([strong.edges, weak.edges + 20]),
+        [*strong.couplings, *weak.couplings],
+        [*strong.site_fields, *weak.site_fields],
     )
     spins = ss.solve(model, sweeps=3000).spins.values
     assert weak.energy(spins[20:]) == pytest.approx(lowest(weak))
@@ -75,7 +82,8 @@ GLASS = ss.Model.lattice("cubic", 6, bonds="bimodal")
 
 def test_a_limit_on_sweeps_is_reproducible_on_any_number_of_workers():
     one, again, two, other = (
-        ss.solve(GLASS, sweeps=4000, seed=seed, workers=workers) for seed, workers in ((1, 1), (1, 1), (1, 2), (2, 1))
+        ss.solve(GLASS, sweeps=4000, seed=seed, workers=workers)
+        for seed, workers in ((1, 1), (1, 1), (1, 2), (2, 1))
     )
     for same in (again, two):
         assert (same.spins == one.spins).all()
@@ -93,7 +101,11 @@ def test_a_target_stops_the_search_and_the_history_leads_to_it():
 
 def test_a_schedule_is_followed():
     frozen = ss.solve(ss.Model.lattice("complete", 200, bonds="gaussian"), sweeps=5, schedule=[1e-9] * 5)
-    cooled = ss.solve(ss.Model.lattice("complete", 200, bonds="gaussian"), sweeps=500, schedule=ss.cooling.linear(1, 0.1, 500))
+    cooled = ss.solve(
+        ss.Model.lattice("complete", 200, bonds="gaussian"),
+        sweeps=500,
+        schedule=ss.cooling.linear(1, 0.1, 500),
+    )
     assert cooled.energy < frozen.energy - 1
 
 
@@ -131,7 +143,9 @@ class TestDimodsOwn(unittest.TestCase):
 
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
 def test_the_dimod_sampler_minimises_dimods_energy(vartype):
-    bqm = dimod.generators.gnp_random_bqm(12, 0.6, vartype, random_state=3, bias_generator=lambda n: np.linspace(-1, 1.3, n))
+    bqm = dimod.generators.gnp_random_bqm(
+        12, 0.6, vartype, random_state=3, bias_generator=lambda n: np.linspace(-1, 1.3, n)
+    )
     bqm.offset = 4.5
     for method in ("auto", "annealing"):
         samples = Sampler().sample(bqm, num_reads=3, seed=1, method=method)

@@ -10,7 +10,7 @@ from spinsweep.model.parameters import BONDS
 
 AUTO = -1
 LANES = 16
-FEWEST_PACKED = 128  # sites; below this most of a 512-bit vector would be idle
+FEWEST_PACKED = 200  # sites; below this most of a 512-bit vector would be idle
 TEMPERING = ("parallel_tempering", "simulated_tempering")
 
 
@@ -50,15 +50,27 @@ class Recipe:
     @cached_property
     def kernels(self) -> tuple[str, ...]:
         """The kernel that runs each update."""
-        ordered = "packed" if self.packable and self.template.sites >= FEWEST_PACKED else "lanes"
+        ordered = (
+            "packed" if self.packable and self.template.sites >= FEWEST_PACKED * self._passes else "lanes"
+        )
         return tuple(UPDATES[update].kernel.replace("ordered", ordered) for update in self.algorithm.updates)
+
+    @property
+    def _passes(self) -> int:
+        """Roughly how many more passes than a checkerboard the packed kernel needs."""
+        lattice = self.template.geometry
+        assert lattice is not None
+        seams = sum(
+            side % 2 and edge != "open" for side, edge in zip(lattice.shape, lattice.boundary, strict=True)
+        )
+        return 2**seams * (1 + (len(lattice.links) > len(lattice.shape) * lattice.basis))
 
     @cached_property
     def probe_every(self) -> int:
         """Sweeps between the measurements that read every spin, which keeps them to a tenth of the time."""
-        if not {"packed", "lanes"} >= set(self.kernels):
-            return 2
-        return 16 if "packed" in self.kernels or self.template.sites > 2**14 else 8
+        if {"packed", "lanes"} >= set(self.kernels):
+            return 16
+        return 4 if "swendsen_wang" in self.kernels else 2
 
     def seats(self, rungs: int) -> int:
         """How many temperatures a chain occupies at once."""
@@ -102,7 +114,8 @@ class Chain:
     def __str__(self) -> str:
         coldest, *rest = self.temperatures
         temperature = f"{coldest} to {rest[-1]}" if rest else coldest
-        return f"{self.label} at temperature {temperature}, seed {self.seed}, on {self.graph or ''}{self.model!r}"
+        model = f"{self.graph} {self.model!r}".strip()
+        return f"{self.label} at temperature {temperature}, seed {self.seed}, on {model}"
 
 
 def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recipe:

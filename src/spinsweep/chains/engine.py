@@ -138,11 +138,9 @@ class Engine:
         )
 
     def _terms(self, lists: graph.Neighbours, width: int, dtype: type) -> Terms:
-        tables = (
-            by_lane(table, self.walkers.model, width, dtype)
-            for table in (lists.couplings(self._couplings), self._fields)
-        )
-        return Terms(lists, *tables, static(len(self.models) > 1))  # type: ignore[call-arg]
+        couplings = by_lane(lists.couplings(self._couplings), self.walkers.model, width, dtype)
+        fields = by_lane(self._fields, self.walkers.model, width, dtype)
+        return Terms(lists, couplings, fields, static(len(self.models) > 1))
 
     def _measure(self, layout: Any) -> Step:
         if self.recipe.packable and not isinstance(layout, Lanes):
@@ -160,11 +158,18 @@ class Engine:
         directions = len(packing.update.directions)
         # Without a field, Metropolis is alike wherever half of the bonds or more are unsatisfied.
         levels = 1 + (directions if in_field or rule == "heat_bath" else (directions + 1) // 2)
-        sizes = levels, 1 + packing.has_edges, 1 + in_field
-        classes = int(np.prod(sizes))
+        edges, signs = 1 + packing.has_edges, 1 + in_field
+        classes = levels * edges * signs
         return PackedSweep(
-            *(self.walkers, self._bits, packing.update, packing.coupling, rules.NAMES[rule]),
-            *map(static, (*sizes, classes)),
+            self.walkers,
+            self._bits,
+            packing.update,
+            packing.coupling,
+            rules.NAMES[rule],
+            levels=static(levels),
+            edges=static(edges),
+            signs=static(signs),
+            classes=static(classes),
             digits=np.zeros((count, DIGITS, classes), np.uint64),
             tabulated=np.zeros((count, 2)),
             counting=self._counting,

@@ -96,7 +96,7 @@ class Ensemble:
             *common,
             tally=Tally(_flat(state.probe_counts), _flat(state.probe_blocks), _flat(state.probe_levels)),
             waves=waves(model),
-            patterns=np.array(model.staggered_patterns),
+            patterns=model.staggered_patterns,
             orders_staggered=bool(model.orders_staggered),
             edges=model.edges.astype(np.uint32, order="C")
             if self.recipe.replicas == 2

@@ -22,7 +22,7 @@ def first_ladder(chain: Chain) -> list[float]:
         top = melting_point(recipe.template)
         if top > 1.05 * ladder[-1]:
             steps = min(math.ceil(math.log(top / ladder[-1], _RATIO)), 16, max(_room(chain, len(ladder)), 1))
-            ladder += _between(ladder[-1], top, steps) + [_rounded(top)]
+            ladder += [*_between(ladder[-1], top, steps), _rounded(top)]
     return ladder
 
 

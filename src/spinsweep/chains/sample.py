@@ -116,7 +116,7 @@ def _ensemble(model: Model, course: np.ndarray, name: str, seed: int, start: str
     )
     if algorithm.schedule:
         raise InputError(
-            f"{algorithm.schedule} needs the grid of a sweep; to anneal, pass a schedule from spinsweep.cooling"
+            f"{algorithm.schedule} needs a sweep; to anneal, take temperatures from spinsweep.cooling"
         )
     if isinstance(start, str) and start not in STARTS:
         raise unknown("start", start, STARTS)

@@ -111,7 +111,7 @@ def _enough(chain: Chain, budget: Budget, state: State) -> bool:
     if diagnosis.relief > 1 or (state.age[0, 0] + 256) * state.spins[0].size >= RARE_EVENT_UPDATES:
         return True
     ((capacity, error),) = diagnosis.estimates(("heat_capacity",))
-    return bool(((0 < error) & (error < RARE_EVENT_ERROR * capacity))[0, watched].all())
+    return bool(((error > 0) & (error < RARE_EVENT_ERROR * capacity))[0, watched].all())
 
 
 def _regrown(chain: Chain, budget: Budget, old: State, ladder: list[float]) -> State:

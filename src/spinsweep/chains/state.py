@@ -76,7 +76,10 @@ class State:
             return np.zeros((1, *shape), dtype)
 
         state = cls(
-            *(zeros(dtype=np.int64) for _ in range(4)),
+            stage=zeros(dtype=np.int64),
+            goal=zeros(dtype=np.int64),
+            planned=zeros(dtype=np.int64),
+            cut_at=zeros(dtype=np.int64),
             seconds=zeros(),
             trips=zeros(dtype=np.int64),
             direction=np.array([-1]),
@@ -136,13 +139,12 @@ class State:
 
     def dump(self, chain: Chain, budget: Budget) -> bytes:
         """One chain, as plain arrays with a bit for each spin."""
-        packed = {name: np.packbits(getattr(self, name) < 0, axis=-1) for name in _SPINS}
-        widths = np.array([getattr(self, name).shape[-1] for name in _SPINS])
-        kept = self.series[:, :, : self.probe_counts[..., 0].max()]
-        np.savez(
-            file := io.BytesIO(),
-            **vars(self) | packed | {"series": kept, "widths": widths, "origin": _origin(chain, budget)},
-        )
+        arrays: dict[str, Any] = vars(self) | {
+            name: np.packbits(getattr(self, name) < 0, axis=-1) for name in _SPINS
+        }
+        arrays["widths"] = [getattr(self, name).shape[-1] for name in _SPINS]
+        arrays["series"] = self.series[:, :, : self.probe_counts[..., 0].max()]
+        np.savez(file := io.BytesIO(), origin=_origin(chain, budget), **arrays)
         return file.getvalue()
 
     @classmethod

@@ -21,6 +21,7 @@ from spinsweep.kernels.simd import (
     popcount,
     rotate,
     row,
+    signed,
     splat,
     static,
     store,
@@ -38,6 +39,7 @@ class Flood(NamedTuple):
     rows: int
     columns: int
     widths: np.ndarray  # of the words of a row
+    digits: np.ndarray  # of the chance that a bond opens
     sites: np.ndarray  # masks: the sites that exist,
     filler: np.ndarray  # the filler rows,
     across: np.ndarray  # the bonds to the next column,
@@ -47,7 +49,6 @@ class Flood(NamedTuple):
     open_across: np.ndarray  # the open bonds,
     open_upward: np.ndarray
     cluster: np.ndarray  # and the flood
-    digits: np.ndarray
 
 
 def flood(lattice: Lattice) -> Flood | None:
@@ -70,15 +71,13 @@ def flood(lattice: Lattice) -> Flood | None:
     bits = np.packbits(masks, -1, "little").view(np.uint64)
     tables[:4, 1:-1] = bits.reshape(4, 8, height, words).transpose(0, 2, 3, 1)
     widths = np.minimum(columns - 64 * np.arange(words), 64)
-    return Flood(rows, columns, widths, *tables, np.zeros(coins.DIGITS, np.uint64))
+    return Flood(rows, columns, widths, np.zeros(coins.DIGITS, np.uint64), *tables)
 
 
 @inline
 def _place(self: Flood, y: int, word: int) -> int:
-    height = len(self.sites) - 2
-    return ((np.uint32(y) % np.uint32(height) + 1) * len(self.widths) + word) * 8 + np.uint32(y) // np.uint32(
-        height
-    )
+    lane, r = divmod(np.uint32(y), np.uint32(len(self.sites) - 2))
+    return signed(((r + 1) * len(self.widths) + word) * 8 + lane)
 
 
 @inline
@@ -117,7 +116,7 @@ def grow(self: Flood, seed: int, generator: Pointer) -> tuple[int, int]:
     size = splat(np.uint64(0), WORDS)
     for i in range(stride, (height + 1) * stride, 8):
         size += popcount(load(cluster, i, WORDS) & load(row(self.sites, 0), i, WORDS))
-    return np.int64(total(size)), spin
+    return signed(total(size)), spin
 
 
 @inline

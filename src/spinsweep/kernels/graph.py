@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels.jit import compiled, inline
-from spinsweep.kernels.simd import Static, row, static
+from spinsweep.kernels.simd import Static, row, signed, static
 
 UNROLLED_DEGREES = (2, 3, 4, 6, 8)
 FEWEST_UNROLLED = 32  # sites; each degree is compiled apart, which tiny graphs do not repay
@@ -30,12 +30,12 @@ def span(lists: Neighbours, site: int) -> tuple[int, int]:
     if len(lists.degree):
         return site * len(lists.degree), len(lists.degree)
     start = row(lists.start, site)
-    return np.int64(start[0]), np.int64(start[1]) - np.int64(start[0])
+    return signed(start[0]), signed(start[1]) - signed(start[0])
 
 
 def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bool = True) -> Neighbours:
     """List each edge under both of its ends, or under the first alone."""
-    ends, step = np.require(edges, np.int32, "CW").ravel(), 1 if both_ways else 2
+    ends, step = np.require(edges, np.int32, ["C", "W"]).ravel(), 1 if both_ways else 2
     degrees = np.bincount(ends[::step], minlength=sites)
     most = int(degrees.max())
     unrolled = bool(
@@ -55,7 +55,8 @@ def colour_order(graph: Neighbours) -> np.ndarray:
     sites = len(graph.start) - 1
     colour, taken_near = np.full(sites, sites, np.uint32), np.full(sites + 1, -1)
     _colour(graph.start, graph.site, colour, taken_near)
-    return np.argsort(colour.astype(np.min_scalar_type(colour.max())), kind="stable").astype(np.uint32)
+    keys = np.diff(graph.start), colour  # and then by degree, which makes the loops over bonds predictable
+    return np.lexsort([key.astype(np.min_scalar_type(key.max())) for key in keys]).astype(np.uint32)
 
 
 @compiled

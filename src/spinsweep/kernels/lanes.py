@@ -22,10 +22,11 @@ from spinsweep.kernels.simd import (
     load,
     row,
     scratch,
+    signed,
     splat,
     static,
     store,
-    view,
+    where,
 )
 from spinsweep.kernels.walkers import Walkers, aligned
 
@@ -34,24 +35,24 @@ _ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
 
 
 class Lanes(NamedTuple):
-    spins: np.ndarray  # float32 (group, site, lane)
+    spins: np.ndarray  # (group, site, lane): float32, or int16 beside couplings of that type
     width: Static
 
     def read(self, walker: int, out: Pointer) -> None:
         n = len(self.width)
-        spins = ahead(row(self.spins, walker // n), walker % n, np.float32)
+        spins, lane = row(self.spins, walker // n), walker % n
         for i in range(self.spins.shape[1]):
-            out[i] = np.int8(spins[i * n])
+            out[i] = np.int8(spins[i * n + lane])
 
     def write(self, walker: int, source: Pointer) -> None:
         n = len(self.width)
-        spins = ahead(row(self.spins, walker // n), walker % n, np.float32)
+        spins, lane = row(self.spins, walker // n), walker % n
         for i in range(self.spins.shape[1]):
-            spins[i * n] = source[i]
+            spins[i * n + lane] = source[i]
 
 
-def lanes(walkers: int, sites: int, width: int) -> Lanes:
-    return Lanes(aligned((-(-walkers // width), sites, width), np.float32), static(width))
+def lanes(walkers: int, sites: int, width: int, dtype: type = np.float32) -> Lanes:
+    return Lanes(aligned((-(-walkers // width), sites, width), dtype), static(width))
 
 
 class Terms(NamedTuple):
@@ -135,22 +136,20 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
         if n == 1 and len(self.order) == 0:
             _draw(streams, width, chosen, count)
             for t in range(count):
-                chosen[t] = np.int64(chosen[t]) * self.walkers.sites >> 32
+                chosen[t] = signed(chosen[t]) * self.walkers.sites >> 32
             order = chosen
         _draw(streams, width, bits, count)
         for k in range(0, count * n, len(_MANY)):
             store(budgets, k, affordable(self.rule, load(bits, k, _MANY)))
         for t in range(count):
-            i, field = np.int64(order[t]), uniform
+            i, field = signed(order[t]), uniform
             if terms.fields.size:
                 field += _term(terms.fields, terms.varied, group, i, width)
-            field, spin = (
-                _local_field(terms, group, spins, i, field, np.float32, width),
-                load(spins, i * n, width),
-            )
-            flip = convert(spin * field < load(budgets, t * n, width) * half_temperature, np.int32)
-            store(spins, i * n, view(view(spin, np.int32) ^ (flip << 31), np.float32))
-            flips -= flip
+            field += convert(_bond_field(terms, group, spins, i, width), np.float32)
+            spin = load(spins, i * n, width)
+            flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
+            store(spins, i * n, where(flip, spin * -1, spin))
+            flips -= convert(flip, np.int32)
     return flips
 
 
@@ -164,11 +163,14 @@ def _draw(streams: Pointer, width: Static, out: Pointer, count: int) -> None:
 
 
 @inline
-def _local_field(
-    terms: Terms, group: int, spins: Pointer, site: int, field: Vector, dtype: type, width: Static
-) -> Vector:
-    """`field` plus the sum of J s over the neighbours of a site."""
-    (first, bonds), neighbour = span(terms.lists, site), row(terms.lists.site, 0)
+def _bond_field(terms: Terms, group: int, spins: Pointer, site: int, width: Static) -> Vector:
+    """The sum of J s over a site's neighbours, in the type of the couplings."""
+    (first, bonds), neighbour, dtype = (
+        span(terms.lists, site),
+        row(terms.lists.site, 0),
+        terms.couplings.dtype,
+    )
+    field = convert(splat(np.int8(0), width), dtype)
     for k in range(bonds):
         other = convert(load(spins, neighbour[first + k] * len(width), width), dtype)
         field = fma(other, _term(terms.couplings, terms.varied, group, first + k, width), field)
@@ -188,10 +190,11 @@ class LaneMeasure(NamedTuple):
         n, sums = len(width), scratch(np.float64, _FOUR, width)
         for group in range(len(self.layout.spins)):
             spins = row(self.layout.spins, group)
-            binding = moment = zero = splat(0.0, width)
+            binding = moment = splat(0.0, width)
             for i in range(walkers.sites):
-                field = _term(terms.fields, terms.varied, group, i, width) if terms.fields.size else zero
-                field = _local_field(terms, group, spins, i, field, np.float64, width)
+                field = _bond_field(terms, group, spins, i, width)
+                if terms.fields.size:
+                    field += _term(terms.fields, terms.varied, group, i, width)
                 spin = convert(load(spins, i * n, width), np.float64)
                 binding, moment = fma(spin, field, binding), moment + spin
             store(sums, 0, binding)

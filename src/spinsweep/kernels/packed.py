@@ -18,6 +18,7 @@ from spinsweep.kernels.simd import (
     popcount,
     row,
     scratch,
+    signed,
     splat,
     static,
     store,
@@ -67,7 +68,7 @@ def _bits_at(words: Pointer, bit: int) -> np.uint64:
 
 @inline
 def _set_bits(words: Pointer, bit: int, bits: np.uint64, count: int) -> None:
-    halves, shifted = ahead(words, 0, np.uint32), (np.int64(bits) & ((1 << min(count, 32)) - 1)) << (bit & 31)
+    halves, shifted = ahead(words, 0, np.uint32), (signed(bits) & ((1 << min(count, 32)) - 1)) << (bit & 31)
     halves[bit >> 5] |= shifted
     halves[(bit >> 5) + 1] |= shifted >> 32
 
@@ -199,7 +200,7 @@ class PackedMeasure(NamedTuple):
                 down += popcount(spins)
                 for direction in range(directions):
                     broken += popcount(_broken(stencil, b * directions + direction, words, spins))
-            walkers.magnetisation[w] = m = walkers.sites - 2 * np.int64(total(down))
+            walkers.magnetisation[w] = m = walkers.sites - 2 * signed(total(down))
             walkers.energy[w] = (
-                self.coupling * (2 * np.int64(total(broken)) - self.bonds) - walkers.field[w] * m
+                self.coupling * (2 * signed(total(broken)) - self.bonds) - walkers.field[w] * m
             )

@@ -4,10 +4,12 @@ A walker owns eight streams of SFC64, which is the generator of that name in Num
 for kernels that give it a single lane. Every output bit is of full quality, and none is used twice.
 """
 
+from typing import Any
+
 import numpy as np
 
 from spinsweep.kernels.jit import inline
-from spinsweep.kernels.simd import Pointer, Static, Vector, ahead, load, static, store
+from spinsweep.kernels.simd import Pointer, Static, Vector, ahead, load, signed, static, store
 
 State = tuple[Vector, Vector, Vector, Vector]
 
@@ -24,7 +26,7 @@ def seed(walkers: int, *entropy: int) -> np.ndarray:
 
 
 @inline
-def draw(state: State, shifts: tuple[int, int, int, int]) -> tuple[Vector, State]:
+def draw(state: State, shifts: tuple[Any, Any, Any, Any]) -> tuple[Vector, State]:
     a, b, c, counter = state
     out = a + b + counter
     turned = (c << shifts[2]) | (c >> shifts[3])
@@ -62,7 +64,7 @@ def uniform(generator: Pointer) -> float:
     shifts = np.uint64(SFC64[0]), np.uint64(SFC64[1]), np.uint64(SFC64[2]), np.uint64(SFC64[3])
     bits, (generator[0], generator[8], generator[16], _) = draw(state, shifts)
     generator[24] += np.uint64(1)
-    return (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52
+    return (signed(bits >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @inline

@@ -50,9 +50,9 @@ def boltzmann(cost: float, temperature: float) -> float:
 
 
 @inline
-def slope(temperature: float) -> np.float32:
+def slope(temperature: float) -> float:
     """The factor k for which `exp2(k x)` is exp(-2 x / T)."""
-    return np.float32(max(-2 / math.log(2) / temperature, -1e30))
+    return max(-2 / math.log(2) / temperature, -1e30)
 
 
 @inline

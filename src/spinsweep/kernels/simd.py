@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +17,9 @@ Vector = Any
 Pointer = Any
 Static = tuple[int, ...]
 Typed = tuple[Any, Callable[..., Any]]
+
+
+signed: Any = np.int64  # numba turns a sum of signed and unsigned 64-bit integers into a float
 
 
 def static(number: int) -> Static:
@@ -179,7 +183,7 @@ def splat(_: Any, number: Any, width: Any) -> Typed:
 @intrinsic
 def convert(_: Any, x: Any, dtype: Any) -> Typed:
     """The same values in another type. Integers count as signed, and true as -1."""
-    vec = Vec(dtype.instance_type, x.count)
+    vec = Vec(dtype.dtype, x.count)
     wider = x.dtype == types.boolean or vec.dtype.bitwidth > x.dtype.bitwidth
     name = {
         (False, False): "sext" if wider else "trunc",
@@ -245,6 +249,8 @@ def fma(_: Any, x: Any, y: Any, z: Any) -> Typed:
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         spread = (_spread(context, builder, *pair, x) for pair in zip(args, sig.args, strict=True))
+        if x.dtype not in types.real_domain:
+            return builder.add(builder.mul(next(spread), next(spread)), next(spread))
         return _call(builder, "fma", x, args[0].type, *spread)
 
     return x(x, y, z), emit

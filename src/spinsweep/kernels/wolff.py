@@ -18,6 +18,7 @@ from spinsweep.kernels.simd import (
     load_whole,
     permute,
     row,
+    signed,
     static,
     store,
     view,
@@ -116,14 +117,14 @@ def _grow(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
     queue[0], signs[0], spins[seed] = seed, spins[seed], 0
     head, tail = 0, 1
     while head < tail:
-        (first, bonds), sign = span(self.lists, np.int64(queue[head])), signs[head]
+        (first, bonds), sign = span(self.lists, signed(queue[head])), signs[head]
         if used + bonds > len(self.pool):
             rng.fill(row(self.walkers.generators, w), pool, 4 * len(self.pool))
             used = 0
         for k in range(bonds):
             j = neighbour[first + k]
             spin = spins[j]
-            joins = np.int64(limits[first + k] * sign * spin > pool[used + k] >> 1)
+            joins = signed(limits[first + k] * sign * spin > pool[used + k] >> 1)
             spins[j], queue[tail], signs[tail] = spin & (joins - 1), j, spin
             tail += joins
         head, used = head + 1, used + bonds
@@ -147,7 +148,7 @@ def _grow_uniform(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
         if used + degree > len(self.pool):
             _toss(self, w)
             used = 0
-        ready, following = np.int64(head < tail), np.int64(queue[head]) * degree
+        ready, following = signed(head < tail), signed(queue[head]) * degree
         places = load_whole(row(_PLACES, caught >> 1), 0, self.reach)
         store(queue, tail, permute(load_whole(neighbour, first, self.reach), places))
         tail, first, caught = tail + count_bits(caught), following, 0

@@ -44,5 +44,5 @@ def attempt(problem: Problem, model: Model, maxcut: bool, method: str) -> Known 
     if method == "auto" and problem.sites > LARGE and model.ground_state is not None:
         return Known(model.ground_state, True, "inspection")
     if (found := planar_ground_state(model)) is None and method == "matching":
-        raise InputError("matching needs a planar graph with no fields")
+        raise InputError("matching needs a planar graph with no fields, and at most a few million bonds")
     return None if found is None else Known(*found, "matching")

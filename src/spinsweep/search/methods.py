@@ -15,8 +15,8 @@ from spinsweep.search.problem import Problem
 from spinsweep.search.reads import Reads
 
 SPARSE = 9  # neighbours; with fewer, good states differ in separate patches
-LONG = 2000  # sweeps of an anneal beside which fusing costs nothing
-REHEAT = 0.62  # of the freezing temperature: a restart melts the best state only in part
+LONG = 1000  # sweeps of an anneal beside which fusing costs little
+REHEAT = 0.58  # of the freezing temperature: a restart melts the best state only in part
 SHRINK = 0.65  # the most of a problem that fusing leaves open
 QUENCH = 6  # last sweeps of an anneal, cold enough for the weakest sites
 Found = tuple[float, np.ndarray]  # an energy and its spins

@@ -19,7 +19,10 @@ from spinsweep.search.problem import Problem
 class Reads:
     def __init__(self, problem: Problem, chance: np.random.Generator) -> None:
         self.problem, self.chance = problem, chance
-        self._unit = problem.strengths[-1]  # keeps float32 in range whatever the weights
+        # Small whole couplings fit in 16 bits, which is twice as fast. Others are scaled to suit float32.
+        strongest, degree = np.abs(problem.couplings).max(initial=0), np.diff(problem.lists.start).max()
+        whole = 0 < strongest * degree < 2**15 and not (problem.couplings % 1).any()
+        self._unit, dtype = 1.0 if whole else float(problem.strengths[-1]), np.int16 if whole else np.float32
         self._walkers = Walkers(
             spins=np.zeros((LANES, 0), np.int8),
             generators=rng.seed(LANES, int(chance.integers(2**63))),
@@ -28,10 +31,10 @@ class Reads:
             moves=np.zeros((LANES, 2), np.int64),
             sites=problem.sites,
         )
-        self._layout = lanes(LANES, problem.sites, LANES)
-        tables = problem.listed_couplings, problem.fields if problem.fields.any() else np.zeros(0)
-        couplings, fields = ((table / self._unit).astype(np.float32).reshape(1, -1, 1) for table in tables)
-        terms = Terms(problem.lists, couplings, fields, static(0))
+        self._layout = lanes(LANES, problem.sites, LANES, dtype)
+        couplings = (problem.listed_couplings / self._unit).astype(dtype)
+        fields = (problem.fields / self._unit if problem.fields.any() else np.zeros(0)).astype(np.float32)
+        terms = Terms(problem.lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(0))
         self._sweep = LaneSweep(
             self._walkers, self._layout, terms, graph.colour_order(problem.lists), REFUSABLE_METROPOLIS
         )

@@ -124,9 +124,10 @@ def _search(
 @cache
 def _warm_up(method: str) -> None:
     """Load or compile the kernels before the clock starts."""
-    triangle = Problem(np.arange(3), np.array([1, 2, 0]), -np.ones(3), np.zeros(3))
     with announcing():
-        Job(triangle, method, None, 0, -math.inf).run(Search(0, 4, 1, math.inf), lambda: False)
+        for coupling in (-1.0, -0.5):
+            triangle = Problem(np.arange(3), np.array([1, 2, 0]), np.full(3, coupling), np.zeros(3))
+            Job(triangle, method, None, 0, -math.inf).run(Search(0, 4, 1, math.inf), lambda: False)
 
 
 def _answer(model: Model, maxcut: bool, evidence: Evidence, proven: bool, method: str) -> xr.Dataset:

@@ -5,7 +5,7 @@ paths between two states. It holds their entropy and the mean and central moment
 than a Boltzmann weight, so that nothing overflows or cancels at any temperature.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,9 +26,9 @@ class Paths(NamedTuple):
     third: np.ndarray
     fourth: np.ndarray
 
-    def at(self, *index: object) -> "Paths":
+    def at(self, *index: Any) -> "Paths":
         """Index the trailing axes."""
-        return Paths(*(part[..., *index] for part in self))  # type: ignore[index]
+        return Paths(*(part[..., *index] for part in self))
 
 
 def cost(model: Model) -> float | None:
@@ -105,7 +105,7 @@ def _ring(matrices: Paths, levels: list[np.ndarray], temperature: float) -> Path
     for pairs in levels:
         paired = pairs[pairs[:, 1] >= 0]
         batches = np.array_split(paired, 1 + len(paired) * len(states) ** 3 // BATCH)
-        products = [_multiply(matrices, *batch.T, temperature) for batch in batches]
+        products = [_multiply(matrices, batch[:, 0], batch[:, 1], temperature) for batch in batches]
         unpaired = matrices.at(pairs[len(paired) :, 0], every, every)
         matrices = Paths(*(np.concatenate(parts, axis=-3) for parts in zip(*products, unpaired, strict=True)))
     diagonal = states[:, None, None]

@@ -66,7 +66,7 @@ class _Table:
 
     def tiles(self) -> Iterator[Tile]:
         ends = len(self.first), len(self.second) // (1 + self.symmetric)
-        return product(*([slice(k, min(k + TILE, end)) for k in range(0, end, TILE)] for end in ends))  # type: ignore[return-value]
+        return product(*([slice(k, min(k + TILE, end)) for k in range(0, end, TILE)] for end in ends))
 
     def energies(self, rows: slice, columns: slice) -> np.ndarray:
         return self.left[rows] @ self.right[:, columns]
@@ -141,7 +141,7 @@ def _observables(table: _Table, rows: slice, columns: slice) -> np.ndarray:
 
 def _moments(table: _Table, powers: np.ndarray, total: float, temperature: float) -> dict[str, np.ndarray]:
     n, offset = table.model.sites, table.model.offset
-    moments = {}
+    moments: dict[str, np.ndarray] = {}
     for (name, origin), (change, square, fourth) in zip(table.origin.items(), powers, strict=True):
         mean, variance = (origin + change) / n, max(square - change**2, 0) / n**2
         moments |= {name: mean, f"var_{name}": variance}
