@@ -97,3 +97,20 @@ def test_replicas_stuck_in_different_valleys_are_noticed():
         "max_sweeps": 8192,
     }
     assert np.isnan(ss.curves(simulate(**keys)).energy.item())
+
+
+def test_the_signed_magnetisation_keeps_the_symmetry_below_tc():
+    curves = ss.curves(simulate(size=32, temperature=1.5)).squeeze()
+    assert (curves.chosen_algorithm, curves.magnetisation > 0.98) == ("metropolis", True)
+    assert abs(curves.signed_magnetisation) < 4 * curves.signed_magnetisation_error < 0.1
+
+
+def test_a_chain_stuck_with_one_sign_in_a_weak_field_is_withheld():
+    keys = {
+        "size": 8,
+        "field": [0.01, 0.5],
+        "temperature": 1.2,
+        "algorithm": "metropolis",
+        "max_sweeps": 2**15,
+    }
+    assert list(ss.curves(simulate(**keys)).converged.values.ravel()) == [False, True]

@@ -34,6 +34,7 @@ class Recipe:
     algorithm: Algorithm
     replicas: int
     frustrated: bool
+    mirrored: bool = False  # `auto` lets packed spins all turn over, so that the signed m comes out right
 
     @cached_property
     def packable(self) -> bool:
@@ -122,9 +123,8 @@ def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recip
     """Two replicas give the overlap, and show when a frustrated chain is stuck."""
     hard = frustrated(model)
     paired = model.parameters.disordered or (hard and (automatic or model.graph is not None))
-    return Recipe(
-        variant(model, field=0.0), algorithm, 2 if paired or "houdayer" in algorithm.updates else 1, hard
-    )
+    replicas = 2 if paired or "houdayer" in algorithm.updates else 1
+    return Recipe(variant(model, field=0.0), algorithm, replicas, hard, automatic and not model.field)
 
 
 def frustrated(model: Model) -> bool:

@@ -1,5 +1,6 @@
 """Reads the tallies: block means, autocorrelation times, and whether a chain can be trusted."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from spinsweep.analysis.jackknife import block_estimates
 from spinsweep.analysis.quantities import MAIN
 from spinsweep.chains.autocorrelation import integrated_time
-from spinsweep.chains.chain import AUTO, Budget, Recipe
+from spinsweep.chains.chain import AUTO, Budget, Chain
 from spinsweep.chains.state import State
 from spinsweep.kernels.tally import GAP, MOMENTS
 
@@ -38,10 +39,11 @@ def _slowest(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
 class Diagnosis:
     """Of the stage so far. Every result is an array (chain, rung)."""
 
-    def __init__(self, recipe: Recipe, state: State) -> None:
-        self.recipe, self.state = recipe, state
+    def __init__(self, chains: Sequence[Chain], state: State) -> None:
+        self.recipe, self.state = chains[0].recipe, state
+        self.field = np.array([[chain.model.field] for chain in chains])
         self.samples = state.counts[..., 0]
-        self.relief = DISORDER_RELIEF if recipe.template.parameters.disordered else 1
+        self.relief = DISORDER_RELIEF if self.recipe.template.parameters.disordered else 1
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -65,6 +67,8 @@ class Diagnosis:
         good = self.samples >= taus * self.slowest
         if self.recipe.replicas == 2:
             good &= self._replicas_agree()
+        if self.field.any() and self.recipe.template.site_fields is None:
+            good &= self._both_signs_seen()
         schedule, rungs = self.recipe.algorithm.schedule, self.samples.shape[1]
         if self.recipe.frustrated and schedule.endswith("tempering") and rungs > 1:
             good &= self.state.trips[:, None] >= FEWEST_TRIPS
@@ -83,6 +87,17 @@ class Diagnosis:
             return self.state.settled & self.mixed()
         good = self.state.settled & self.mixed(TRUSTED_TAUS / self.relief)
         return good & self.precise(budget.precision) if budget.precision else good
+
+    @np.errstate(all="ignore")
+    def _both_signs_seen(self) -> np.ndarray:
+        """In a field, <m> = <|m| tanh(h N |m| / T)>. A chain stuck with one sign of m has a short tau too."""
+        weights, means = self.blocks
+        m, size = (
+            np.nansum(weights * means[MOMENTS.index(name)], -1) / self.samples for name in ("m", "abs_m")
+        )
+        against = (1 - np.sign(self.field) * m / size) / 2
+        due = (1 - np.tanh(abs(self.field) * self.recipe.template.sites * size / self.state.ladder)) / 2
+        return (self.field == 0) | ~((against > 0.99) | ((due > 1e-3) & (against < due / 10)))
 
     @np.errstate(all="ignore")
     def _replicas_agree(self) -> np.ndarray:

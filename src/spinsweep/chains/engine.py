@@ -173,6 +173,7 @@ class Engine:
             digits=np.zeros((count, DIGITS, classes), np.uint64),
             tabulated=np.zeros((count, 2)),
             counting=self._counting,
+            mirrored=self.recipe.mirrored,
         )
 
     def _lanes_update(self, rule: str) -> Step:

@@ -20,7 +20,7 @@ def worth_saving(state: State, k: int = 0) -> bool:
 
 def rows(chains: Sequence[Chain], budget: Budget, state: State) -> Rows:
     recipe, model, asked = chains[0].recipe, chains[0].recipe.template, state.asked
-    diagnosis, owner = Diagnosis(recipe, state), np.nonzero(asked)[0]
+    diagnosis, owner = Diagnosis(chains, state), np.nonzero(asked)[0]
     alike = {
         "chosen_algorithm": str(recipe.algorithm),
         "graph_digest": model.digest,

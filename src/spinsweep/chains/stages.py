@@ -62,7 +62,7 @@ def _review_burn_in(chain: Chain, budget: Budget, state: State) -> State:
             _next_window(chain, budget, state)
             return state
     if AUTO in (budget.burn_in, budget.evaluation):
-        diagnosis, watched = Diagnosis(chain.recipe, state), _watched(chain, state)
+        diagnosis, watched = Diagnosis([chain], state), _watched(chain, state)
         state.planned[0] = PLANNED_TAUS / diagnosis.relief * diagnosis.slowest[0, watched].max()
         if budget.burn_in == AUTO:
             state.settled[0, rungs] = diagnosis.mixed()[0, rungs]
@@ -105,7 +105,7 @@ def _evaluation_goal(chain: Chain, budget: Budget, state: State, age: int) -> in
 
 
 def _enough(chain: Chain, budget: Budget, state: State) -> bool:
-    diagnosis, watched = Diagnosis(chain.recipe, state), _watched(chain, state)
+    diagnosis, watched = Diagnosis([chain], state), _watched(chain, state)
     if not diagnosis.converged(budget)[0, watched].all():
         return False
     if diagnosis.relief > 1 or (state.age[0, 0] + 256) * state.spins[0].size >= RARE_EVENT_UPDATES:

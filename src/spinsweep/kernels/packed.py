@@ -116,6 +116,7 @@ class PackedSweep(NamedTuple):
     digits: np.ndarray  # uint64 (walker, digit, class)
     tabulated: np.ndarray  # (walker, 2): the temperature and field that `digits` holds for
     counting: bool  # whether to count accepted flips
+    mirrored: bool  # whether to turn all spins over in half of the sweeps, which is free without a field
 
     def run(self) -> None:
         walkers = self.walkers
@@ -124,6 +125,8 @@ class PackedSweep(NamedTuple):
                 self.tabulated[w, 0], self.tabulated[w, 1] = walkers.temperature[w], walkers.field[w]
                 _tabulate(self, walkers.temperature[w], walkers.field[w], row(self.digits, w))
             _sweep(self, w)
+            if self.mirrored:
+                _mirror(self, w)
             walkers.moves[w, 1] += walkers.sites
 
 
@@ -160,6 +163,15 @@ def _sweep(self: PackedSweep, walker: int) -> None:
         if self.counting:
             self.walkers.moves[walker, 0] += total(popcount(flips))
     rng.save(row(self.walkers.generators, walker), WORDS, state)
+
+
+@inline
+def _mirror(self: PackedSweep, walker: int) -> None:
+    words, masks = row(self.layout.words, walker), row(self.stencil.masks, 0)
+    turn = -1 if rng.uniform(row(self.walkers.generators, walker)) < 0.5 else 0
+    for b in range(len(self.stencil.blocks)):
+        block = row(self.stencil.blocks, b)
+        store(words, block[0], load(words, block[0], WORDS) ^ (load(masks, block[1], WORDS) & turn))
 
 
 @inline
