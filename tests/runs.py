@@ -1,15 +1,18 @@
 """Real runs for the tests: in this process, or as the command in another."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import xarray as xr
 from oracle import simulate
 
 import spinsweep as ss
+from spinsweep import cli
 
 SMALL = {"size": 8, "temperature": [2.0, 2.6], "algorithm": "metropolis", "burn_in": 50, "evaluation": 300}
 ENDLESS = SMALL | {"size": 16, "temperature": 2.3, "evaluation": 10**12}
@@ -66,6 +69,26 @@ def process(*words, **options):
 def command(*words, constants=None, **options):
     """`spinsweep WORDS`, with some of the package's constants changed."""
     return process("-c", _PATCHED, json.dumps(constants or {}), *words, **options)
+
+
+@contextmanager
+def hurried_command(*words):
+    """`spinsweep WORDS` under `HURRIED`, forked from a process that has made the imports. Ends in kill -9."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pytest", "xarray", "spinsweep.sweep.runner", "spinsweep.cli.commands"])
+    (child := context.Process(target=_hurry, args=words)).start()
+    try:
+        yield child
+    finally:
+        child.kill()
+        child.join()
+
+
+def _hurry(*words):
+    for target, value in HURRIED.items():
+        patch(f"spinsweep.{target}", value).start()
+    sys.argv = ["spinsweep", *map(str, words)]
+    cli.main()
 
 
 def read_until(child, text):

@@ -12,13 +12,13 @@ import xarray as xr
 from oracle import simulate
 from runs import (
     ENDLESS,
-    HURRIED,
     PATIENCE,
     SMALL,
     TALKATIVE,
     assert_as_one_go,
     command,
     files,
+    hurried_command,
     read_until,
     run,
     sweep_file,
@@ -149,12 +149,14 @@ def test_kill_9_at_random_moments(tmp_path, kills):
     algorithms = ["metropolis", "wolff", "parallel_tempering"]
     keys = SMALL | {"size": [8, 16], "algorithm": algorithms, "seed": [0, 1, 2], "evaluation": 30_000}
     sweep, expected, moments = sweep_file(tmp_path, **keys), simulate(**keys), random.Random(0)
-    for first in range(0, kills, 5):
-        store, committed = tmp_path / f"{first}.zarr", []
-        for _ in range(min(5, kills)):
+    points = ss.Sweep(**keys).points
+    while kills:
+        store, committed = tmp_path / f"{kills}.zarr", []
+        while kills and len(committed) < points:
             committed = kill_and_check(sweep, store, moments.uniform(0, 1.2), committed)
+            kills -= 1
         xr.testing.assert_identical(run(store, **keys), expected)
-        assert len(Table.open(store)) == ss.Sweep(**keys).points
+        assert len(Table.open(store)) == points
         assert Table.open(store).checkpoints() == {}
 
 
@@ -165,14 +167,14 @@ def kill_and_check(sweep, store, delay, committed):
         return Table.open(store).column("chain_id").tolist()
 
     seats = set(store.glob("_spinsweep/lock/*"))
-    with command("run", sweep, "-o", store, "--no-figure", constants=HURRIED) as child:
-        wait_until(lambda: set(store.glob("_spinsweep/lock/*")) - seats or child.poll() is not None)
+    with hurried_command("run", sweep, "-o", store, "--no-figure") as child:
+        wait_until(lambda: set(store.glob("_spinsweep/lock/*")) - seats or not child.is_alive())
         time.sleep(delay)
         seen = chains()
-    assert child.returncode in (0, -signal.SIGKILL)
+    assert child.exitcode in (0, -signal.SIGKILL)
     assert seen[: len(committed)] == committed
     assert chains()[: len(seen)] == seen
-    ss.open(store).load()
+    assert ss.open(store).get("sweeps", xr.DataArray([])).count() == len(chains())
     if (store / "zarr.json").exists():
-        assert xr.open_zarr(store, chunks=None).load().sizes["chain"] == len(chains())
+        assert xr.open_zarr(store, chunks=None).sizes["chain"] == len(chains())
     return chains()

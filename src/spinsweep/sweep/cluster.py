@@ -12,14 +12,13 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
-from distributed.utils import silence_logging_cmgr
 
 from spinsweep.errors import InputError, RunError
 from spinsweep.sweep import worker
@@ -52,7 +51,7 @@ def connect(target: Client | str | os.PathLike[str] | None, workers: int | None 
             raise InputError("the client must be running, and not made with asynchronous=True")
         yield target
         return
-    with silence_logging_cmgr(logging.CRITICAL):  # faults are reported once, as errors
+    with _quiet_logs():
         client = _local(workers or CPU_COUNT) if target is None else _remote(target)
         try:
             yield client
@@ -61,6 +60,15 @@ def connect(target: Client | str | os.PathLike[str] | None, workers: int | None 
             closing = threading.Thread(target=_close, args=(client,), daemon=True)
             closing.start()
             closing.join(0.2)
+
+
+def _quiet_logs() -> ExitStack:
+    """Faults are reported once, as errors. Dask's own `silence_logs` would mute the user's handlers too."""
+    restore = ExitStack()
+    for logger in map(logging.getLogger, ("distributed", "distributed.client", "distributed.gc")):
+        restore.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+    return restore
 
 
 def _close(client: Client) -> None:
@@ -216,7 +224,8 @@ class Pool:
             await asyncio.sleep(delay)
             return await start()
 
-        return asyncio.run_coroutine_threadsafe(wait(), self.client.loop.asyncio_loop)
+        loop: Any = self.client.loop
+        return asyncio.run_coroutine_threadsafe(wait(), loop.asyncio_loop)
 
     def _check_alive(self) -> None:
         if self.client.status != "running":
