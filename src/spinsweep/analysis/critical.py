@@ -1,7 +1,7 @@
 """`critical`: the critical temperature and exponents, by finite-size scaling."""
 
-from collections.abc import Callable
-from itertools import combinations, pairwise
+from collections.abc import Callable, Iterable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from spinsweep.analysis.select import parameters_at
 from spinsweep.errors import InputError
 
 Sizes = dict[int, dict[str, Curve]]
+Crossings = dict[tuple[str, int, int], Crossing]  # by ratio, size and smaller size
 
 RESULTS = {
     "tc": ("critical temperature", "where the Binder ratio and xi / L do not depend on L"),
@@ -35,14 +36,15 @@ RESULTS = {
     "beta_over_nu": ("exponent beta / nu", "the order parameter at Tc falls as L^(-beta / nu)"),
     "gamma_over_nu": ("exponent gamma / nu", "N times its mean square at Tc grows as L^(gamma / nu)"),
 }
-BY_SIZE = {
-    "binder_crossing": ("temperature where the Binder ratio crosses that of smaller_size", ""),
-    "length_crossing": ("temperature where xi / L crosses that of smaller_size", ""),
+AT_PEAKS = {
     "heat_capacity_peak": ("temperature of the greatest heat capacity", ""),
     "susceptibility_peak": ("temperature of the greatest susceptibility", ""),
 }
-DETAILS = {
-    "smaller_size": ("the next smaller size", ""),
+AT_CROSSINGS = {
+    "binder_crossing": ("temperature where the Binder ratios of two sizes cross", ""),
+    "length_crossing": ("temperature where xi / L of two sizes cross", ""),
+}
+HEIGHTS = {
     "binder_at_crossing": ("Binder ratio at its crossing", ""),
     "length_at_crossing": ("xi / L at its crossing", ""),
 }
@@ -52,6 +54,8 @@ TEXTS = {
     "note": ("what limits the result", ""),
 }
 DRIFTS = {f"{name}_drift": (f"part of {name}_error that is not noise", "") for name in RESULTS}
+MOST_SIZES = 64
+LISTED = 1.0  # the significance from which a crossing is listed, once another has shown a transition
 STEPS = 30
 POOR_FIT = 4.0  # chi^2 for each degree of freedom
 COARSE = 0.05  # relative doubt in a slope, from interpolation
@@ -60,8 +64,8 @@ COARSE = 0.05  # relative doubt in a slope, from interpolation
 def critical(chains: Source) -> xr.Dataset:
     """Tc, nu, beta/nu and gamma/nu for each combination of the keys other than size and temperature.
 
-    Errors join a jackknife of the whole analysis with the drift over sizes. Along `size` are the
-    crossings with the next smaller size, and the peaks. A combination without a result is NaN, and
+    Errors join a jackknife of the whole analysis with the drift over sizes. Peaks lie along `size`,
+    and crossings along `size` and `smaller_size`. A combination without a result is NaN, and
     its `reason` says what to run next; if none has a result, that is raised as an InputError.
     """
     return critical_points(Scans(chains, "finite-size scaling"))
@@ -79,26 +83,32 @@ def critical_points(scans: Scans) -> xr.Dataset:
 def _analyse(scans: Scans) -> xr.Dataset:
     if scans.points.sizes.get("size", 1) < 2:
         raise InputError(_too_few(np.ravel(scans.points.get("size", [])).tolist()))
+    if len(sizes := scans.points["size"].values.tolist()) > MOST_SIZES:
+        raise InputError(f"there are {len(sizes):,} sizes, and the limit is {MOST_SIZES}; select fewer")
     dims = [dim for dim in scans.dims if dim != "size"]
     shape = [scans.points.sizes[dim] for dim in dims]
-    sizes = scans.points["size"].values.tolist()
-    scalars = [f"{name}{suffix}" for name in RESULTS for suffix in ("", "_error", "_drift")]
-    sized = [*(f"{name}{suffix}" for name in BY_SIZE for suffix in ("", "_error")), *DETAILS]
-    variables = {name: (dims, np.full(shape, np.nan)) for name in scalars}
-    variables |= {name: ([*dims, "size"], np.full([*shape, len(sizes)], np.nan)) for name in sized}
+    inner = dict.fromkeys([*_with_errors(RESULTS), *DRIFTS], 0) | dict.fromkeys(_with_errors(AT_PEAKS), 1)
+    inner |= dict.fromkeys([*_with_errors(AT_CROSSINGS), *HEIGHTS], 2)
+    variables = {
+        name: ([*dims, "size", "smaller_size"][: len(dims) + n], np.full(shape + [len(sizes)] * n, np.nan))
+        for name, n in inner.items()
+    }
     variables |= {name: (dims, np.full(shape, "", object)) for name in TEXTS}
     with np.errstate(all="ignore"):
         for place in scans.places(dims):
-            for name, found in _study(scans, place).items():
-                by_size = isinstance(found, dict)
-                variables[name][1][tuple(place.values())] = (
-                    [found.get(size, np.nan) for size in sizes] if by_size else found
-                )
-    return labelled(xr.Dataset(variables, scans.coords()), RESULTS | BY_SIZE | DETAILS | TEXTS | DRIFTS)
+            for key, value in _study(scans, place).items():
+                name, *where = (key,) if isinstance(key, str) else key
+                variables[name][1][(*place.values(), *map(sizes.index, where))] = value
+    result = xr.Dataset(variables, scans.coords()).assign_coords(smaller_size=sizes)
+    return labelled(result, RESULTS | AT_PEAKS | AT_CROSSINGS | HEIGHTS | TEXTS | DRIFTS)
 
 
-def _study(scans: Scans, place: Place) -> dict[str, Any]:
-    """The results for one model and algorithm; those along `size` as dicts. Empty if it was not run."""
+def _with_errors(names: Iterable[str]) -> list[str]:
+    return [name + suffix for name in names for suffix in ("", "_error")]
+
+
+def _study(scans: Scans, place: Place) -> dict[Any, Any]:
+    """The results for one model and algorithm, by name or by (name, *sizes). Empty if it was not run."""
     points = scans.points.isel(place)
     if not points["chains"].any():
         return {}
@@ -111,44 +121,46 @@ def _study(scans: Scans, place: Place) -> dict[str, Any]:
         notes.append(f"{withheld:,} points did not converge and are left out; curves gives the reasons")
     if doubtful := int((points["energy"].notnull() & ~points["converged"]).sum()):
         notes.append(f"{doubtful:,} points did not converge, yet are used; curves gives the reasons")
-    found = _landmarks(sizes) | {"order_parameter": order.name}
+    crossings = {
+        (name, large, small): crossing(sizes[small][name], sizes[large][name])
+        for small, large in combinations(sizes, 2)
+        for name in RATIOS
+        if name in sizes[small] and name in sizes[large]
+    }
+    found: dict[Any, Any] = {"order_parameter": order.name}
     try:
-        found |= _critical_point(sizes, points, notes)
+        found |= _critical_point(sizes, crossings, points, notes) | _landmarks(sizes, crossings)
     except InputError as error:
-        found["reason"] = ". ".join([str(error), *notes])
+        found |= {"reason": ". ".join([str(error), *notes])} | _landmarks(sizes, {})
     return found
 
 
-def _landmarks(sizes: Sizes) -> dict[str, Any]:
-    found: dict[str, dict[int, float]] = {"smaller_size": {large: small for small, large in pairwise(sizes)}}
-
-    def keep(size: int, names: tuple[str, ...], values: tuple[float, ...]) -> None:
-        for name, value in zip(names, values, strict=False):
-            found.setdefault(name, {})[size] = value
-
-    for small, large in pairwise(sizes):
-        for name in set(RATIOS) & set(sizes[small]) & set(sizes[large]):
-            names = (f"{name}_crossing", f"{name}_crossing_error", f"{name}_at_crossing")
-            keep(large, names, crossing(sizes[small][name], sizes[large][name]))
+def _landmarks(sizes: Sizes, crossings: Crossings) -> dict[Any, float]:
+    found: dict[Any, float] = {}
+    for (name, *pair), each in crossings.items():
+        if each.significance > LISTED:
+            found[(f"{name}_crossing", *pair)] = each.temperature
+            found[(f"{name}_crossing_error", *pair)] = each.error
+            found[(f"{name}_at_crossing", *pair)] = each.value
     for size, curves in sizes.items():
         for name in set(PEAKS) & set(curves):
-            keep(size, (f"{name}_peak", f"{name}_peak_error"), curves[name].peak())
+            found[f"{name}_peak", size], found[f"{name}_peak_error", size] = curves[name].peak()
     return found
 
 
-def _critical_point(sizes: Sizes, points: xr.Dataset, notes: list[str]) -> dict[str, Any]:
+def _critical_point(
+    sizes: Sizes, crossings: Crossings, points: xr.Dataset, notes: list[str]
+) -> dict[str, Any]:
     if len(sizes) < 2:
         raise InputError(_too_few(list(sizes)))
     model = parameters_at(points)
     if model.lattice == "chain":
         raise InputError("a chain orders only at T = 0; run a lattice of two or more dimensions")
-    ratios = [name for name in RATIOS if all(name in curves for curves in sizes.values())]
-    pairs = [(sizes[a][name], sizes[b][name]) for a, b in combinations(sizes, 2) for name in ratios]
-    start = max((crossing(*pair) for pair in pairs), key=lambda each: each.significance)
-    if not start.significance:
+    start = max(crossings.values(), key=lambda each: each.significance)
+    if not start.significance > SIGNIFICANT:
         hint = "; in a field, a ferromagnet has no transition" if model.field and model.coupling > 0 else ""
         raise InputError(_no_crossing(sizes) + hint)
-    scaling = Scaling(sizes, ratios, start, correction_exponents(model))
+    scaling = Scaling(sizes, start, correction_exponents(model))
     fits = {"tc": scaling.tc, **scaling.exponents()}
     found: dict[str, Any] = {"note": ". ".join([*scaling.notes(sizes), *notes])}
     for name, each in fits.items():
@@ -159,15 +171,15 @@ def _critical_point(sizes: Sizes, points: xr.Dataset, notes: list[str]) -> dict[
 class Scaling:
     """The fits over those sizes whose temperatures reach the crossing."""
 
-    def __init__(self, sizes: Sizes, ratios: list[str], start: Crossing, omegas: tuple[float, ...]) -> None:
+    def __init__(self, sizes: Sizes, start: Crossing, omegas: tuple[float, ...]) -> None:
         def reaching(names: list[str]) -> Sizes:
             return {
                 size: curves
                 for size, curves in sizes.items()
-                if all(np.isfinite(curves[name](start.temperature).resamples[0]) for name in names)
+                if all(name in curves and curves[name].reaches(start.temperature) for name in names)
             }
 
-        self.ratios = [name for name in ratios if len(reaching([name])) > 1]
+        self.ratios = [name for name in RATIOS if len(reaching([name])) > 1]
         self.sizes, self.omegas = reaching(self.ratios), omegas
         self.lengths = np.array(list(self.sizes), float)
         spans = [curves[name].temperatures[[0, -1]] for curves in self.sizes.values() for name in self.ratios]

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from spinsweep.analysis.critical import BY_SIZE, RESULTS, TEXTS
+from spinsweep.analysis.critical import RESULTS, TEXTS
 from spinsweep.analysis.report import WIDTH, aligned, with_error
 from spinsweep.analysis.scaling import PEAKS, RATIOS
 
 NAMES = {"tc": "Tc", "nu": "nu", "beta_over_nu": "beta/nu", "gamma_over_nu": "gamma/nu"}
-TITLES = dict(zip(BY_SIZE, ("Binder crossing", "xi/L crossing", "C peak", "chi peak"), strict=True))
+CROSSING_TITLES = {"binder_crossing": "Binder crosses at", "length_crossing": "xi/L crosses at"}
+PEAK_TITLES = {"heat_capacity_peak": "C peaks at", "susceptibility_peak": "chi peaks at"}
+LISTS_ALL = 4  # sizes; of more, the text lists neighbours and pairs in the ratio 2
 
 
 def _studies(result: xr.Dataset) -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
@@ -31,7 +33,7 @@ def as_json(result: xr.Dataset) -> str:
     return json.dumps([keys | _record(study) for keys, study in _studies(result)], indent=2, allow_nan=False)
 
 
-def _number(value: xr.DataArray) -> float | None:
+def _number(value: Any) -> float | None:
     return value.item() if math.isfinite(value.item()) else None
 
 
@@ -41,23 +43,25 @@ def _record(study: xr.Dataset) -> dict[str, Any]:
         for name in RESULTS
         for suffix in ("", "_error", "_drift")
     }
-    record |= {name: study[name].item() for name in TEXTS} | {"crossings": [], "peaks": []}
-    for size in study["size"].values.tolist():
-        row = study.sel(size=size)
-        for name in (*RATIOS, *PEAKS):
-            kind = "crossing" if name in RATIOS else "peak"
-            if (temperature := _number(row[f"{name}_{kind}"])) is None:
-                continue
-            entry = {"temperature": temperature, "temperature_error": _number(row[f"{name}_{kind}_error"])}
-            if name in RATIOS:
-                which = {
-                    "quantity": name.replace("length", "xi_over_l"),
-                    "sizes": [int(row["smaller_size"]), size],
-                }
-                record["crossings"].append(which | entry | {"value": _number(row[f"{name}_at_crossing"])})
-            else:
-                record["peaks"].append({"quantity": name, "size": size} | entry)
+    record |= {name: study[name].item() for name in TEXTS}
+    sizes = study["size"].values.tolist()
+    record["crossings"] = [
+        {"quantity": name.replace("length", "xi_over_l"), "sizes": [sizes[small], sizes[large]]}
+        | _temperature(study, f"{name}_crossing", (large, small))
+        | {"value": _number(study[f"{name}_at_crossing"].values[large, small])}
+        for name in RATIOS
+        for large, small in np.argwhere(study[f"{name}_crossing"].notnull().values)
+    ]
+    record["peaks"] = [
+        {"quantity": name, "size": sizes[k]} | _temperature(study, f"{name}_peak", (k,))
+        for name in PEAKS
+        for k in np.flatnonzero(study[f"{name}_peak"].notnull().values)
+    ]
     return record
+
+
+def _temperature(study: xr.Dataset, name: str, index: tuple[Any, ...]) -> dict[str, float | None]:
+    return {f"temperature{end}": _number(study[name + end].values[index]) for end in ("", "_error")}
 
 
 def as_text(result: xr.Dataset) -> str:
@@ -73,16 +77,26 @@ def _text(keys: dict[str, Any], study: xr.Dataset) -> str:
             lines.append(
                 f"{label:9}{with_error(value, error):16}(error from the drift with size: {drift:.2g})"
             )
-    columns = [
-        aligned(title, list(map(with_error, study[name].values, study[f"{name}_error"].values)))
-        for name, title in TITLES.items()
-        if study[name].notnull().any()
-    ]
-    if columns:
-        rows = zip(aligned("size", list(map(str, study["size"].values))), *columns, strict=True)
-        lines += ["", *("  ".join(cells).rstrip() for cells in rows)]
-        lines.append("These are temperatures; a crossing is with the next smaller size.")
+    sizes = study["size"].values.tolist()
+    pairs = {
+        f"{sizes[small]}, {sizes[large]}": (large, small)
+        for large, small in np.ndindex(len(sizes), len(sizes))
+        if len(sizes) <= LISTS_ALL or abs(large - small) == 1 or sizes[large] == 2 * sizes[small]
+    }
+    lines += _table(study, "sizes", pairs, CROSSING_TITLES)
+    lines += _table(study, "size", {str(size): (k,) for k, size in enumerate(sizes)}, PEAK_TITLES)
     for name, label in {"reason": "no result", "note": "note"}.items():
         if text := study[name].item():
             lines.append(textwrap.fill(f"{label}: {text}", WIDTH, subsequent_indent="    "))
     return "\n".join(lines)
+
+
+def _table(study: xr.Dataset, key: str, rows: dict[str, Any], titles: dict[str, str]) -> list[str]:
+    """The rows and columns that hold anything, after a blank line."""
+    titles = {name: title for name, title in titles.items() if study[name].notnull().any()}
+    rows = {row: at for row, at in rows.items() if any(np.isfinite(study[n].values[at]) for n in titles)}
+    columns = [aligned(key, list(rows))]
+    for name, title in titles.items():
+        values, errors = study[name].values, study[f"{name}_error"].values
+        columns.append(aligned(title, [with_error(values[at], errors[at]) for at in rows.values()]))
+    return ["", *("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))] if rows else []

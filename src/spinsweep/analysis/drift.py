@@ -1,6 +1,6 @@
 """Linear fits over sizes that allow for corrections to scaling of unknown strength.
 
-Each observable may drift by s (b1 x + 3 b2 x^2 + 9 b3 x^3), with x = L^-omega and each b a unit Gaussian.
+Each observable may drift by s (b1 x + b2 x^2 + b3 x^3), with x = (6 / L)^omega and each b a unit Gaussian.
 That adds to the covariance of the data. Fits for several s and omega are averaged by their evidence, so
 many sizes measure the drift, and few sizes give an error that admits it.
 """
@@ -16,8 +16,9 @@ from spinsweep.analysis.scaling import Point
 from spinsweep.model.cells import CELLS
 from spinsweep.model.parameters import Parameters
 
-STRENGTHS = (0.1, 0.3, 1.0, 3.0)  # with a prior of 1 / s
-TERMS = np.array([1.0, 3.0, 9.0])
+STRENGTHS = (0.04, 0.12, 0.4, 1.2)  # with a prior of 1 / s
+POWERS = np.array([1, 2, 3])
+SCALE = 6.0  # the size at which every correction is of order s
 OMEGA = {2: 1.75, 3: 0.83}  # the leading correction of the clean Ising model in each dimension
 UNKNOWN_OMEGA = (0.5, 1.0)
 SHRINKAGE = 0.9  # of correlations, which the resamples measure only roughly
@@ -58,7 +59,7 @@ def fit(points: list[list[Point]], slopes: Array, sizes: Array, omegas: tuple[fl
 
     fits, logs = [], []
     for omega, strength in product(omegas, STRENGTHS):
-        terms = strength * TERMS * (sizes[size, None] ** -omega) ** np.arange(1, len(TERMS) + 1)
+        terms = strength * (SCALE / sizes[size, None]) ** (omega * POWERS)
         drift = terms @ terms.T * (kind[:, None] == kind) + np.diag(doubts**2)
         weighted = np.linalg.solve(noise + drift, design)
         curvature = design.T @ weighted

@@ -10,6 +10,7 @@ LEAST_OVERLAP, FEWEST_SHARED = 0.01, 5  # the area that neighbouring histograms 
 BINS_A_WIDTH = 16  # at least, in one standard deviation of the energy
 ANCHOR_GAIN = 8  # anchored series count for at most this many times their own length
 RIDGE = 1e-4  # keeps the anchoring from chasing rounding errors among moments that are nearly dependent
+LEAST_WEIGHT = -3.0  # outliers of short series may count negatively: a floor of 0 would bias fluctuations
 STEPS, TOLERANCE = 100, 1e-7
 CELLS = 2**22  # of a temperature-by-bin array
 
@@ -72,13 +73,13 @@ def _anchored_weights(run: Run, samples: dict[str, Array], groups: int) -> Array
     x, target = np.nan_to_num(x - target[:, :1]), np.nan_to_num(target - target[:, :1])
 
     weights = kept / kept.sum(1, keepdims=True)
-    means = weights.swapaxes(1, 2) @ x
-    # The covariance of all the samples serves every resample, as it matters only at second order.
-    squares = (x * weights[..., :1]).swapaxes(1, 2) @ x
-    ridge = (RIDGE * squares + 1e-24) * np.eye(x.shape[-1])
-    covariance = squares - means[:, 0, :, None] * means[:, 0, None] + ridge
-    slopes = np.linalg.solve(covariance, (target - means).swapaxes(1, 2)).swapaxes(1, 2)
-    weights *= np.maximum(1 + x @ slopes.swapaxes(1, 2) - (means * slopes).sum(-1)[:, None], 0)
+    average = weights.swapaxes(1, 2)
+    means = average @ x
+    squares = np.stack([average @ (x * x[..., k, None]) for k in range(x.shape[-1])], -1)
+    ridge = (RIDGE * squares[:, :1] + 1e-24) * np.eye(x.shape[-1])
+    covariance = squares - means[..., None] * means[..., None, :] + ridge
+    slopes = np.linalg.solve(covariance, (target - means)[..., None])[..., 0]
+    weights *= np.maximum(1 + x @ slopes.swapaxes(1, 2) - (means * slopes).sum(-1)[:, None], LEAST_WEIGHT)
     return weights / weights.sum(1, keepdims=True)
 
 

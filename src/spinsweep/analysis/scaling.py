@@ -88,6 +88,9 @@ class Curve:
             doubt = doubt + abs(values[0] if derivative else np.ptp(self.resamples[0])) / 4
         return Point(values, doubt)
 
+    def reaches(self, temperature: float) -> bool:
+        return bool(self.temperatures[0] <= temperature <= self.temperatures[-1])
+
     def peak(self) -> tuple[float, float]:
         """The temperature of the maximum and its error, if it stands clear of both ends."""
         x, y = self.temperatures, self.resamples
@@ -191,7 +194,10 @@ def separation(small: Curve, large: Curve) -> tuple[Array, Array]:
 
 
 def crossing(small: Curve, large: Curve) -> Crossing:
-    """Where the larger size passes from clearly above the smaller to clearly below it, if it does."""
+    """Where the larger size passes from above the smaller to below it, if it does.
+
+    Its significance is the lesser of the greatest separations on either side, in standard errors.
+    """
     from scipy.optimize import brentq
 
     nodes, above = separation(small, large)
@@ -201,8 +207,6 @@ def crossing(small: Curve, large: Curve) -> Crossing:
         return Crossing()
     k = changes[np.cumsum(above)[changes].argmax()]
     significance = min(above[: k + 1].max(), -above[k + 1 :].min())
-    if not significance > SIGNIFICANT:
-        return Crossing()
     root = brentq(lambda t: large(t).resamples[0] - small(t).resamples[0], nodes[k], nodes[k + 1])
     a, b = small(root), large(root)
     gap = abs(large(root, 1).resamples[0] - small(root, 1).resamples[0])

@@ -96,8 +96,8 @@ class Scan:
         for start in range(0, self.realisations, step):
             some = chains.isel(realisation=slice(start, start + step), missing_dims="ignore")
             columns = {str(name): _read(some.variables[name]) for name in some.data_vars}
-            for index, ran in enumerate((columns["samples"] > 0).any((-2, -1))):
-                if ran.any():
+            for index, samples in enumerate(columns["samples"]):
+                if (ran := (samples > 0).any((-2, -1))).any():
                     own = {name: values[index, ran] for name, values in columns.items()}
                     yield start + index, Run(self.temperatures[ran], own)
 

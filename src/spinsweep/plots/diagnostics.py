@@ -55,6 +55,8 @@ def ladder(curves: xr.Dataset) -> Figure:
     """A dip in the swap rate is a gap in the ladder; few round trips mean that it hardly mixed."""
     if not (labels := _measured(curves, LADDER)):
         raise InputError("a ladder plot needs chains of parallel_tempering or simulated_tempering")
+    if "rungs" in labels and len(labels) > 1 and curves["rungs"].max() <= curves["temperature"].size:
+        del labels["rungs"]  # no helpers were added
     tempered = curves[list(labels)].to_dataarray().notnull().any("variable")
     canvas = _panels(curves, Lines(tempered), labels)
     for axes, name in zip(canvas.axes, labels, strict=True):

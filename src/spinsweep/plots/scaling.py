@@ -59,7 +59,7 @@ def _with_order(curves: xr.Dataset, orders: dict[Order, xr.DataArray]) -> xr.Dat
             "amplitude": (order.amplitude, 1),
             "response": (order.susceptibility, 1)
             if order.susceptibility
-            else ("overlap2", curves.get("sites")),
+            else ("overlap2", curves.get("sites", np.nan)),
         }
         for name, (source, factor) in sources.items():
             for suffix in ("", "_error") if f"{source}_error" in curves else ():
