@@ -28,6 +28,7 @@ from runs import (
 import spinsweep as ss
 from spinsweep import cli
 from spinsweep.cli.summaries import contents
+from spinsweep.store.lock import holder
 from spinsweep.store.table import Table
 
 
@@ -166,9 +167,8 @@ def kill_and_check(sweep, store, delay, committed):
     def chains():
         return Table.open(store).column("chain_id").tolist()
 
-    seats = set(store.glob("_spinsweep/lock/*"))
     with hurried_command("run", sweep, "-o", store, "--no-figure") as child:
-        wait_until(lambda: set(store.glob("_spinsweep/lock/*")) - seats or not child.is_alive())
+        wait_until(lambda: holder(store / "_spinsweep") or not child.is_alive())
         time.sleep(delay)
         seen = chains()
     assert child.exitcode in (0, -signal.SIGKILL)

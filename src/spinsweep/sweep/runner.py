@@ -123,11 +123,13 @@ class Session:
         self.pool.close()
 
     def conclude(self, store: Name | None, interrupted: bool) -> None:
-        """Raise unless every chain was run."""
+        """Raise unless every chain was run, and nobody asked to stop."""
         resume = f"the work so far is saved in {store}; run the same sweep again to resume"
         resume = resume if store else "there is no store, so nothing was kept"
+        if interrupted:
+            raise Interrupted(resume)
         if any(self._bundles):
-            raise Interrupted(resume) if interrupted else RunError(f"lost the Dask scheduler; {resume}")
+            raise RunError(f"lost the Dask scheduler; {resume}")
         if count := sum(len(chains) for chains, _ in self._failures):
             lines = [f"\n  {chains[0]}: {type(why).__name__}: {why}" for chains, why in self._failures[:5]]
             raise RunError(f"{count:,} chain{'s' * (count > 1)} kept failing; {resume}{''.join(lines)}")
