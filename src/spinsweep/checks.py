@@ -38,16 +38,20 @@ def number(where: str, value: Any) -> float:
     meant: Any = float(str(value)) if isinstance(value, np.floating) else value
     if not abs(meant) < 1e308:
         raise refusal(where, value, "it must be a finite number")
-    return float(f"{float(meant):.12g}") + 0.0
+    return rounded(meant)
+
+
+def rounded(value: float) -> float:
+    return float(f"{float(value):.12g}") + 0.0
 
 
 def whole(where: str, value: Any, least: int = 0, most: int = LARGEST_WHOLE) -> int:
     """An integer that fits the store, which may be written as a float such as 1e6."""
     if isinstance(value, bool) or not isinstance(value, Integral):
-        rounded = number(where, value)
-        if rounded != math.floor(rounded):
+        checked = number(where, value)
+        if checked != math.floor(checked):
             raise refusal(where, value, "it must be a whole number")
-        if abs(rounded) > 2**53:
+        if abs(checked) > 2**53:
             raise refusal(where, value, "a whole number so large must be written out in full")
         value = round(value)
     if value < least:
@@ -60,12 +64,12 @@ def whole(where: str, value: Any, least: int = 0, most: int = LARGEST_WHOLE) -> 
 
 
 def temperature(where: str, value: Any) -> float:
-    rounded = number(where, value)
-    if rounded <= 0:
+    checked = number(where, value)
+    if checked <= 0:
         raise refusal(where, value, "a temperature must be above 0")
-    if not COLDEST <= rounded <= HOTTEST:
+    if not COLDEST <= checked <= HOTTEST:
         raise refusal(where, value, f"a temperature must be between {COLDEST} and {HOTTEST}")
-    return rounded
+    return checked
 
 
 def series(where: str, values: Any, low: float = COLDEST, high: float = HOTTEST) -> np.ndarray:

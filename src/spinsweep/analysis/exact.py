@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from spinsweep import checks
 from spinsweep.analysis.quantities import POTENTIALS, QUANTITIES, Moments
 from spinsweep.errors import InputError
 from spinsweep.model.exact import chain, enumeration, kac_ward, kaufman
@@ -77,13 +78,9 @@ def checked_temperatures(given: ArrayLike) -> np.ndarray:
         values = np.empty(0)
     if values.dtype.kind not in "iuf" or values.ndim != 1 or not 0 < len(values) <= MAX_TEMPERATURES:
         raise InputError(f"temperature must be a number, or a list of 1 to {MAX_TEMPERATURES:,} numbers")
-    rounded = np.array([float(f"{float(str(value)):.12g}") for value in values])
-    for index, value in enumerate(rounded):
-        if not 1e-100 <= value <= 1e100:
-            raise InputError(
-                f"temperature[{index}] is {value}, but a temperature must be from 1e-100 to 1e100"
-            )
-    return rounded
+    return np.array(
+        [checks.temperature(f"temperature[{index}]", value) for index, value in enumerate(values)]
+    )
 
 
 def _quantities(

@@ -42,7 +42,8 @@ def report(curves: xr.Dataset, limit: int | None = None) -> str:
 
     Points that did not converge carry a mark that leads to the reason below the table.
     """
-    kept = [name for main in MAIN for name in (main, f"{main}_error")] + ["tau", "reason", "chains"]
+    shown = _shown(curves)
+    kept = [name for main in shown for name in (main, f"{main}_error")] + ["tau", "reason", "chains"]
     table = rows(curves[[name for name in kept if name in curves]])
     if table.empty:
         return "No point has been run."
@@ -53,7 +54,7 @@ def report(curves: xr.Dataset, limit: int | None = None) -> str:
 
     omitted = 0 if limit is None else max(len(table) - max(limit, 0), 0)
     head = (len(table) - omitted + 1) // 2
-    lines = _lines(table.iloc[np.r_[:head, head + omitted : len(table)]], varying, marks)
+    lines = _lines(table.iloc[np.r_[:head, head + omitted : len(table)]], varying, shown, marks)
     if omitted:
         lines.insert(1 + head, f"... {omitted:,} more {'rows' if omitted > 1 else 'row'} ...")
     if fixed := [f"{key} = {table[key].iloc[0]}" for key in keys if key not in varying]:
@@ -66,9 +67,19 @@ def report(curves: xr.Dataset, limit: int | None = None) -> str:
     return "\n".join(lines)
 
 
-def _lines(table: pd.DataFrame, keys: list[str], marks: dict[str, str]) -> list[str]:
+def _shown(curves: xr.Dataset) -> list[str]:
+    """The main curves, and then the order parameter wherever |m| is not it."""
+    others = {
+        "signed_magnetisation": "field" in curves.coords and curves["field"].any(),
+        "staggered_magnetisation": "orders_staggered" in curves and curves["orders_staggered"].any(),
+        "overlap2": "bonds" in curves.coords and curves["bonds"].isin(["gaussian", "bimodal"]).any(),
+    }
+    return [*MAIN, *(name for name, wanted in others.items() if wanted)]
+
+
+def _lines(table: pd.DataFrame, keys: list[str], shown: list[str], marks: dict[str, str]) -> list[str]:
     columns = [_key_column(key, table[key]) for key in keys]
-    for name in MAIN:
+    for name in shown:
         if name in table:
             errors = table.get(f"{name}_error", np.full(len(table), np.nan))
             columns.append(aligned(name, list(map(with_error, table[name], errors))))

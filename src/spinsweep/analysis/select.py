@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from spinsweep.analysis.quantities import Array
+from spinsweep.checks import rounded
 from spinsweep.errors import InputError, unknown
 from spinsweep.model.parameters import Parameters
 
@@ -70,17 +71,13 @@ def _within(key: str, item: str, values: Array) -> Array:
     if bounds[0] > bounds[1]:
         raise InputError(f"the range {key}={item} runs backwards; write {key}={high}:{low}")
     if values.dtype.kind == "f":
-        values = np.array([_rounded(value) for value in values.tolist()])
+        values = np.array([rounded(value) for value in values.tolist()])
     return (bounds[0] <= values) & (values <= bounds[1])
 
 
 def _number(text: str) -> float:
     """Whole numbers stay exact, since a seed may have more than 12 digits."""
-    return int(text) if re.fullmatch(r"\d{1,19}", text.strip()) else _rounded(float(text))
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.12g}")
+    return int(text) if re.fullmatch(r"\d{1,19}", text.strip()) else rounded(float(text))
 
 
 def _listing(values: Array) -> str:
