@@ -70,6 +70,8 @@ def checked(chains: xr.Dataset) -> xr.Dataset:
         raise InputError("this is the store's raw table; open the store with spinsweep.open for its grid")
     if "energy" in chains and "e" not in chains:
         raise InputError("these are results already; give the chains from spinsweep.run or open")
+    if not chains.data_vars:
+        raise InputError("there are no chains yet: none has finished")
     if missing := [name for name in REQUIRED if name not in chains.variables]:
         raise InputError(f"curves needs {', '.join(missing)}; select chains without dropping them")
     if "block" not in chains.dims:

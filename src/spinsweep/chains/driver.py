@@ -62,7 +62,9 @@ def advance(
             running += left
         if not going:
             outcome.checkpoints |= {
-                c.id: state.dump(c, budget) for c, state in running if worth_saving(state)
+                c.id: state.dump(c, budget)
+                for c, state in running
+                if worth_saving(state) or state.seconds[0] > SLICE_SECONDS
             }
             break
     return outcome

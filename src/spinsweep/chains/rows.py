@@ -15,7 +15,8 @@ from spinsweep.store.schema import COLUMNS, Rows
 
 
 def worth_saving(state: State, k: int = 0) -> bool:
-    return (state.burnt[k].max() + state.counts[k, :, 0].max()) * state.spins[k].size >= WORTH_SAVING
+    sweeps = state.burnt[k].sum() + state.counts[k, :, 0].sum()
+    return sweeps * state.seated.shape[2] * state.spins.shape[2] >= WORTH_SAVING
 
 
 def rows(chains: Sequence[Chain], budget: Budget, state: State) -> Rows:

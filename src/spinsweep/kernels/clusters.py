@@ -26,6 +26,7 @@ from spinsweep.kernels.simd import (
 from spinsweep.kernels.walkers import SLACK, aligned
 
 STRIP = static(16)
+PLACES = 4
 _STEPS = np.arange(16, dtype=np.uint32)
 _BITS = 1 << _STEPS
 
@@ -55,6 +56,7 @@ class Forest(NamedTuple):
     strengths: np.ndarray  # float32 (model, 16 strip + k) of |J|; just one strip if all are alike
     parent: np.ndarray
     pending: np.ndarray  # uint16: for each strip, the open bonds that are still to be joined
+    pairs: np.ndarray  # room for their ends
     coins: np.ndarray  # int8: negative where a site flips
 
 
@@ -69,6 +71,7 @@ def forest(sites: int, layout: Strips, couplings: np.ndarray) -> Forest:
         strengths=np.full((len(table), 16), strongest) if alike else table,
         parent=aligned((sites + SLACK,), np.uint32),
         pending=np.zeros(len(layout.ends) // 4 * 4 + 4, np.uint16),
+        pairs=np.zeros(2 * len(layout.place) + 2, np.uint32),
         coins=aligned((sites + SLACK,), np.int8),
     )
 
@@ -94,8 +97,8 @@ def join(trees: Forest, strip: int, bonds: int) -> None:
 
 @inline
 def _root(parent: Pointer, site: int) -> int:
-    """Three hops are taken blindly, since a mispredicted branch costs more than they do."""
-    root = parent[parent[parent[site]]]
+    """Two hops are taken blindly, since a mispredicted branch costs more than they do."""
+    root = parent[parent[site]]
     while parent[root] != root:
         parent[root] = parent[parent[root]]
         root = parent[root]
@@ -104,17 +107,31 @@ def _root(parent: Pointer, site: int) -> int:
 
 @inline
 def finish(trees: Forest) -> None:
-    """Join the bonds that `join` left."""
-    parent, pending = row(trees.parent, 0), ahead(row(trees.pending, 0), 0, np.uint64)
+    """Join the bonds that `join` left, from distant places in turn, so that none waits for the last."""
+    parent, pairs, count = row(trees.parent, 0), row(trees.pairs, 0), _list_pending(trees)
+    share = (count + PLACES - 1) // PLACES
+    for turn in range(share):
+        for place in range(PLACES):
+            k = min(turn + place * share, count - 1)
+            j, i = pairs[2 * k], pairs[2 * k + 1]
+            a, b = _root(parent, j), _root(parent, i)
+            parent[max(a, b)] = parent[i] = parent[j] = min(a, b)
+
+
+@inline
+def _list_pending(trees: Forest) -> int:
+    """List the grandparents of each pending bond's ends, where they differ."""
+    parent, pairs, count = row(trees.parent, 0), row(trees.pairs, 0), 0
     for word in range(len(trees.pending) >> 2):
-        bits = pending[word]
+        bits = ahead(row(trees.pending, 0), 0, np.uint64)[word]
         while bits:
             k = lowest_bit(bits)
             bits &= bits - np.uint64(1)
             ends = row(trees.ends, 4 * word + (k >> 4))
-            j, i = ends[0] + (k & 15), ends[1] + (k & 15)
-            a, b = _root(parent, j), _root(parent, i)
-            parent[max(a, b)] = parent[i] = parent[j] = min(a, b)
+            a, b = parent[parent[ends[0] + (k & 15)]], parent[parent[ends[1] + (k & 15)]]
+            pairs[2 * count], pairs[2 * count + 1] = a, b
+            count += a != b
+    return count
 
 
 @inline

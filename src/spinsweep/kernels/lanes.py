@@ -18,6 +18,7 @@ from spinsweep.kernels.simd import (
     Vector,
     ahead,
     convert,
+    flipped,
     fma,
     load,
     row,
@@ -26,7 +27,6 @@ from spinsweep.kernels.simd import (
     splat,
     static,
     store,
-    where,
 )
 from spinsweep.kernels.walkers import Walkers, aligned
 
@@ -148,7 +148,7 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
             field += convert(_bond_field(terms, group, spins, i, width), np.float32)
             spin = load(spins, i * n, width)
             flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
-            store(spins, i * n, where(flip, spin * -1, spin))
+            store(spins, i * n, flipped(flip, spin))
             flips -= convert(flip, np.int32)
     return flips
 

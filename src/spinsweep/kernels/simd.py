@@ -207,6 +207,19 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Typed:
 
 
 @intrinsic
+def flipped(_: Any, mask: Any, spins: Any) -> Typed:
+    """Spins of +-1, negated where `mask` is true. Unlike `where`, it never becomes a branch."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(spins.dtype.bitwidth), spins.count)
+        sign = bits([1 << spins.dtype.bitwidth - 1 if spins.dtype in types.real_domain else -2] * spins.count)
+        change = builder.and_(builder.sext(args[0], bits), sign)
+        return builder.bitcast(builder.xor(builder.bitcast(args[1], bits), change), args[1].type)
+
+    return spins(mask, spins), emit
+
+
+@intrinsic
 def to_bits(_: Any, mask: Any) -> Typed:
     """A vector of truth values as the low bits of an integer."""
     return types.int64(mask), lambda c, b, s, v: b.zext(
