@@ -1,6 +1,7 @@
 """What identifies a chain, and how long it is to run."""
 
 import hashlib
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -71,7 +72,7 @@ class Recipe:
         """Sweeps between the measurements that read every spin, which keeps them to a tenth of the time."""
         if {"packed", "lanes"} >= set(self.kernels):
             return 16
-        return 4 if "swendsen_wang" in self.kernels else 2
+        return 8 if self.template.sites < 200 else 4 if "swendsen_wang" in self.kernels else 2
 
     def seats(self, rungs: int) -> int:
         """How many temperatures a chain occupies at once."""
@@ -81,13 +82,13 @@ class Recipe:
         """Sweeps of a chain for each that a rung is owed."""
         return rungs if self.algorithm.schedule == "simulated_tempering" else 1
 
-    def fill(self, rungs: int) -> int:
-        """The fewest chains that leave no more than a tenth of the lanes idle."""
-        count, walkers = 1, self.seats(rungs) * self.replicas
-        if "lanes" in self.kernels and self.template.sites <= 2**22:
-            while -count * walkers % LANES > count * walkers / 10:
-                count += 1
-        return LANES if count == LANES - 1 else count
+    def fill(self, rungs: int, exactly: bool = True) -> int:
+        """The fewest chains that leave no lane idle or, if not `exactly`, that fill one vector."""
+        walkers = self.seats(rungs) * self.replicas
+        if "lanes" not in self.kernels or self.template.sites > 2**22:
+            return 1
+        small = walkers * self.template.sites <= 2**20
+        return LANES // math.gcd(LANES, walkers) if exactly and small else -(-LANES // walkers)
 
     def batch(self, rungs: int) -> int:
         """Chains to run side by side: enough to hide the cost of Python, and few enough to stay in cache."""

@@ -44,8 +44,8 @@ class Tables:
         return graph.neighbours(self.model.sites, self.model.edges, both_ways=False)
 
     @cached_property
-    def order(self) -> np.ndarray:
-        return graph.colour_order(self.neighbours)
+    def coloured(self) -> tuple[np.ndarray, graph.Neighbours]:
+        return graph.by_colour(self.neighbours)
 
     @cached_property
     def strips(self) -> clusters.Strips:
@@ -177,10 +177,9 @@ class Engine:
         )
 
     def _lanes_update(self, rule: str) -> Step:
-        terms = self._terms(self.tables.neighbours, self._width, np.float32)
-        return LaneSweep(
-            self.walkers, self._lanes_of(self._width), terms, self.tables.order, rules.NAMES[rule]
-        )
+        order, lists = self.tables.coloured
+        terms = self._terms(lists, self._width, np.float32)
+        return LaneSweep(self.walkers, self._lanes_of(self._width), terms, order, rules.NAMES[rule])
 
     def _random_site_update(self, rule: str) -> Step:
         terms = self._terms(self.tables.neighbours, 1, np.float32)

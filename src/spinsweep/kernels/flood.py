@@ -31,7 +31,7 @@ from spinsweep.kernels.simd import (
 from spinsweep.kernels.walkers import aligned
 from spinsweep.model.lattice import Lattice
 
-SMALLEST, LARGEST = 12, 400  # sides between which flooding beats a queue
+SMALLEST, LARGEST = 12, 2048  # sides between which flooding beats a queue
 _ONE, _SEVEN, _BYTES = map(static, (1, 7, 64))
 
 

@@ -50,13 +50,22 @@ def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bo
     return Neighbours(start, site, edge, static(most * unrolled))
 
 
-def colour_order(graph: Neighbours) -> np.ndarray:
-    """The sites, sorted by a greedy colouring in which no two neighbours are alike."""
-    sites = len(graph.start) - 1
+def by_colour(graph: Neighbours) -> tuple[np.ndarray, Neighbours]:
+    """The sites, sorted by a greedy colouring in which no two neighbours are alike; their lists in that order.
+
+    Within a colour they go by degree, which makes the loops over bonds predictable.
+    """
+    sites, degrees = len(graph.start) - 1, np.diff(graph.start)
     colour, taken_near = np.full(sites, sites, np.uint32), np.full(sites + 1, -1)
     _colour(graph.start, graph.site, colour, taken_near)
-    keys = np.diff(graph.start), colour  # and then by degree, which makes the loops over bonds predictable
-    return np.lexsort([key.astype(np.min_scalar_type(key.max())) for key in keys]).astype(np.uint32)
+    order = np.lexsort([key.astype(np.min_scalar_type(key.max())) for key in (degrees, colour)]).astype(
+        np.uint32
+    )
+    start = np.append(0, degrees[order].cumsum()).astype(np.uint32)
+    entries = np.repeat(graph.start[order] - start[:-1], degrees[order]) + np.arange(
+        start[-1], dtype=np.uint32
+    )
+    return order, Neighbours(start, graph.site[entries], graph.edge[entries], graph.degree)
 
 
 @compiled

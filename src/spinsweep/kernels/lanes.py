@@ -95,7 +95,7 @@ class LaneSweep(NamedTuple):
     walkers: Walkers
     layout: Lanes
     terms: Terms
-    order: np.ndarray
+    order: np.ndarray  # the lists of `terms` follow it
     rule: int
 
     def run(self) -> None:
@@ -145,7 +145,8 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
             i, field = signed(order[t]), uniform
             if terms.fields.size:
                 field += _term(terms.fields, terms.varied, group, i, width)
-            field += convert(_bond_field(terms, group, spins, i, width), np.float32)
+            listed = i if n == 1 and len(self.order) == 0 else done + t
+            field += convert(_bond_field(terms, group, spins, listed, width), np.float32)
             spin = load(spins, i * n, width)
             flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
             store(spins, i * n, flipped(flip, spin))
@@ -163,10 +164,10 @@ def _draw(streams: Pointer, width: Static, out: Pointer, count: int) -> None:
 
 
 @inline
-def _bond_field(terms: Terms, group: int, spins: Pointer, site: int, width: Static) -> Vector:
-    """The sum of J s over a site's neighbours, in the type of the couplings."""
+def _bond_field(terms: Terms, group: int, spins: Pointer, listed: int, width: Static) -> Vector:
+    """The sum of J s over one list of neighbours, in the type of the couplings."""
     (first, bonds), neighbour, dtype = (
-        span(terms.lists, site),
+        span(terms.lists, listed),
         row(terms.lists.site, 0),
         terms.couplings.dtype,
     )

@@ -32,12 +32,11 @@ class Reads:
             sites=problem.sites,
         )
         self._layout = lanes(LANES, problem.sites, LANES, dtype)
-        couplings = (problem.listed_couplings / self._unit).astype(dtype)
+        order, lists = graph.by_colour(problem.lists)
+        couplings = (problem.couplings[lists.edge] / self._unit).astype(dtype)
         fields = (problem.fields / self._unit if problem.fields.any() else np.zeros(0)).astype(np.float32)
-        terms = Terms(problem.lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(0))
-        self._sweep = LaneSweep(
-            self._walkers, self._layout, terms, graph.colour_order(problem.lists), REFUSABLE_METROPOLIS
-        )
+        terms = Terms(lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(0))
+        self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS)
 
     def anneal(
         self, temperatures: np.ndarray, start: np.ndarray | None, stop: Callable[[], bool]

@@ -56,6 +56,7 @@ class Plan:
         for (kind, rungs), chains in self.missing.items():
             fill = kind.fill(rungs)
             size = fill * max(1, int(target / self.cost(chains[:1]) / fill))
+            size = min(size, max(-(-len(chains) // cores), kind.fill(rungs, exactly=False)))  # no idle cores
             bundles += [chains[first : first + size] for first in range(0, len(chains), size)]
         return sorted(bundles, key=self.cost, reverse=True)
 
