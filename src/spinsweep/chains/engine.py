@@ -138,9 +138,9 @@ class Engine:
         )
 
     def _terms(self, lists: graph.Neighbours, width: int, dtype: type) -> Terms:
-        couplings = by_lane(lists.couplings(self._couplings), self.walkers.model, width, dtype)
-        fields = by_lane(self._fields, self.walkers.model, width, dtype)
-        return Terms(lists, couplings, fields, static(len(self.models) > 1))
+        couplings, form = by_lane(lists.couplings(self._couplings), self.walkers.model, width, dtype)
+        fields, _ = by_lane(self._fields, self.walkers.model, width, dtype)
+        return Terms(lists, couplings, fields, form)
 
     def _measure(self, layout: Any) -> Step:
         if self.recipe.packable and not isinstance(layout, Lanes):

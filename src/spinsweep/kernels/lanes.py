@@ -27,9 +27,11 @@ from spinsweep.kernels.simd import (
     splat,
     static,
     store,
+    view,
 )
 from spinsweep.kernels.walkers import Walkers, aligned
 
+SHARED, BY_LANE, PAIRED = range(3)  # forms of a table: one model for all, any, or two in each group
 TILE = 512  # random numbers drawn at a time
 _ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
 
@@ -59,27 +61,43 @@ class Terms(NamedTuple):
     """The couplings and site fields, in neighbour lists."""
 
     lists: Neighbours
-    couplings: np.ndarray  # (group, bond, lane); (1, bond, 1) when all walkers share them
+    couplings: np.ndarray  # by entry of the lists, as `by_lane` lays them out
     fields: np.ndarray  # likewise by site; empty when there are none
-    varied: Static  # 1 when lanes differ
+    form: Static
 
 
-def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> np.ndarray:
-    """Lay out the rows of `table` for the walkers that use them."""
+def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> tuple[np.ndarray, Static]:
+    """Lay out the rows of `table` for the walkers that use them, as compactly as they allow."""
     if len(table) == 1:
-        return table.astype(dtype).reshape(1, -1, 1)
-    users = np.resize(model, (-(-len(model) // width), width))
+        return table.astype(dtype).reshape(1, -1, 1), static(SHARED)
+    users = np.pad(model, (0, -len(model) % width), "edge").reshape(-1, width)
+    first, last = users[:, :1], users[:, -1:]
+    if ((users == first) | (users == last)).all():
+        if not table.size:
+            return np.zeros((1, 0, 1), dtype), static(PAIRED)
+        # A mask of the lanes that take the last model; then its values, exclusive-or the first's.
+        bits = table.astype(dtype).view(f"i{np.dtype(dtype).itemsize}")
+        pairs = np.stack([bits[first[:, 0]], bits[first[:, 0]] ^ bits[last[:, 0]]], 2).reshape(len(users), -1)
+        return np.hstack([-(users != first).astype(bits.dtype), pairs]).view(dtype)[..., None].copy(), static(
+            PAIRED
+        )
     out = aligned((len(users), table.shape[1], width), dtype)
     for group, members in zip(out, users, strict=True):
         group[:] = table[members].T
-    return out
+    return out, static(BY_LANE)
 
 
 @inline
-def _term(table: np.ndarray, varied: Static, group: int, k: int, width: Static) -> Vector:
-    if len(varied):
-        return load(row(table, group), k * len(width), width)
-    return splat(row(table, 0)[k], width)
+def _term(table: np.ndarray, form: Static, group: int, k: int, width: Static) -> Vector:
+    n = len(width)
+    if len(form) == SHARED:
+        return splat(row(table, 0)[k], width)
+    values = row(table, group)
+    if len(form) == BY_LANE:
+        return load(values, k * n, width)
+    first, change = splat(values[n + 2 * k], width), splat(values[n + 2 * k + 1], width)
+    mask = view(load(values, 0, width), np.uint16)
+    return view(view(first, np.uint16) ^ (view(change, np.uint16) & mask), table.dtype)
 
 
 @inline
@@ -144,7 +162,7 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
         for t in range(count):
             i, field = signed(order[t]), uniform
             if terms.fields.size:
-                field += _term(terms.fields, terms.varied, group, i, width)
+                field += _term(terms.fields, terms.form, group, i, width)
             listed = i if n == 1 and len(self.order) == 0 else done + t
             field += convert(_bond_field(terms, group, spins, listed, width), np.float32)
             spin = load(spins, i * n, width)
@@ -174,7 +192,7 @@ def _bond_field(terms: Terms, group: int, spins: Pointer, listed: int, width: St
     field = convert(splat(np.int8(0), width), dtype)
     for k in range(bonds):
         other = convert(load(spins, neighbour[first + k] * len(width), width), dtype)
-        field = fma(other, _term(terms.couplings, terms.varied, group, first + k, width), field)
+        field = fma(other, _term(terms.couplings, terms.form, group, first + k, width), field)
     return field
 
 
@@ -195,7 +213,7 @@ class LaneMeasure(NamedTuple):
             for i in range(walkers.sites):
                 field = _bond_field(terms, group, spins, i, width)
                 if terms.fields.size:
-                    field += _term(terms.fields, terms.varied, group, i, width)
+                    field += _term(terms.fields, terms.form, group, i, width)
                 spin = convert(load(spins, i * n, width), np.float64)
                 binding, moment = fma(spin, field, binding), moment + spin
             store(sums, 0, binding)

@@ -197,7 +197,7 @@ def convert(_: Any, x: Any, dtype: Any) -> Typed:
 @intrinsic
 def view(_: Any, x: Any, dtype: Any) -> Typed:
     """The same bits as another type."""
-    vec = Vec(dtype.instance_type, x.count * x.dtype.bitwidth // dtype.instance_type.bitwidth)
+    vec = Vec(dtype.dtype, x.count * x.dtype.bitwidth // dtype.dtype.bitwidth)
     return vec(x, dtype), lambda c, b, s, v: b.bitcast(v[0], c.get_value_type(vec))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from spinsweep.chains.chain import LANES
 from spinsweep.chains.driver import Slicer
 from spinsweep.kernels import graph, rng
-from spinsweep.kernels.lanes import LaneSweep, Terms, lanes
+from spinsweep.kernels.lanes import SHARED, LaneSweep, Terms, lanes
 from spinsweep.kernels.program import Program
 from spinsweep.kernels.rules import REFUSABLE_METROPOLIS
 from spinsweep.kernels.simd import static
@@ -35,7 +35,7 @@ class Reads:
         order, lists = graph.by_colour(problem.lists)
         couplings = (problem.couplings[lists.edge] / self._unit).astype(dtype)
         fields = (problem.fields / self._unit if problem.fields.any() else np.zeros(0)).astype(np.float32)
-        terms = Terms(lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(0))
+        terms = Terms(lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(SHARED))
         self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS)
 
     def anneal(
