@@ -31,7 +31,8 @@ from spinsweep.kernels.simd import (
 )
 from spinsweep.kernels.walkers import Walkers, aligned
 
-SHARED, BY_LANE, PAIRED = range(3)  # forms of a table: one model for all, any, or two in each group
+# Forms of a table: one model for all lanes, any models, two in each group, or one value for every bond.
+SHARED, BY_LANE, PAIRED, CONSTANT = range(4)
 TILE = 512  # random numbers drawn at a time
 _ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
 
@@ -90,7 +91,7 @@ def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> tu
 @inline
 def _term(table: np.ndarray, form: Static, group: int, k: int, width: Static) -> Vector:
     n = len(width)
-    if len(form) == SHARED:
+    if len(form) == SHARED or len(form) == CONSTANT:
         return splat(row(table, 0)[k], width)
     values = row(table, group)
     if len(form) == BY_LANE:
@@ -115,6 +116,9 @@ class LaneSweep(NamedTuple):
     terms: Terms
     order: np.ndarray  # the lists of `terms` follow it
     rule: int
+    recycled: np.ndarray = np.zeros(
+        0, np.float32
+    )  # `affordable` costs to reuse: for searching, never sampling
 
     def run(self) -> None:
         walkers, width = self.walkers, self.layout.width
@@ -156,9 +160,14 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
             for t in range(count):
                 chosen[t] = signed(chosen[t]) * self.walkers.sites >> 32
             order = chosen
-        _draw(streams, width, bits, count)
-        for k in range(0, count * n, len(_MANY)):
-            store(budgets, k, affordable(self.rule, load(bits, k, _MANY)))
+        if len(self.recycled):
+            budgets = row(
+                self.recycled, int(rng.uniform(row(self.walkers.generators, 0)) * (len(self.recycled) - TILE))
+            )
+        else:
+            _draw(streams, width, bits, count)
+            for k in range(0, count * n, len(_MANY)):
+                store(budgets, k, affordable(self.rule, load(bits, k, _MANY)))
         for t in range(count):
             i, field = signed(order[t]), uniform
             if terms.fields.size:
@@ -192,8 +201,11 @@ def _bond_field(terms: Terms, group: int, spins: Pointer, listed: int, width: St
     field = convert(splat(np.int8(0), width), dtype)
     for k in range(bonds):
         other = convert(load(spins, neighbour[first + k] * len(width), width), dtype)
-        field = fma(other, _term(terms.couplings, terms.form, group, first + k, width), field)
-    return field
+        if len(terms.form) == CONSTANT:
+            field += other
+        else:
+            field = fma(other, _term(terms.couplings, terms.form, group, first + k, width), field)
+    return field * row(terms.couplings, 0)[0] if len(terms.form) == CONSTANT else field
 
 
 class LaneMeasure(NamedTuple):

@@ -74,7 +74,7 @@ class Problem:
     @property
     def sweep_seconds(self) -> float:
         """A rough cost of one sweep of sixteen states."""
-        return 1e-9 * (15 * self.sites + len(self.couplings))
+        return 1e-9 * (6 * self.sites + len(self.couplings))
 
     def model(self) -> Model:
         return Model.from_edges(

@@ -7,13 +7,15 @@ import numpy as np
 from spinsweep.chains.chain import LANES
 from spinsweep.chains.driver import Slicer
 from spinsweep.kernels import graph, rng
-from spinsweep.kernels.lanes import SHARED, LaneSweep, Terms, lanes
+from spinsweep.kernels.lanes import CONSTANT, SHARED, LaneSweep, Terms, lanes
 from spinsweep.kernels.program import Program
 from spinsweep.kernels.rules import REFUSABLE_METROPOLIS
 from spinsweep.kernels.simd import static
 from spinsweep.kernels.trace import Steer
 from spinsweep.kernels.walkers import Walkers
 from spinsweep.search.problem import Problem
+
+RECYCLED = 4096
 
 
 class Reads:
@@ -35,7 +37,13 @@ class Reads:
         order, lists = graph.by_colour(problem.lists)
         couplings = (problem.couplings[lists.edge] / self._unit).astype(dtype)
         fields = (problem.fields / self._unit if problem.fields.any() else np.zeros(0)).astype(np.float32)
-        terms = Terms(lists, couplings.reshape(1, -1, 1), fields.reshape(1, -1, 1), static(SHARED))
+        constant = whole and couplings.min() == couplings.max()
+        terms = Terms(
+            lists,
+            couplings.reshape(1, -1, 1),
+            fields.reshape(1, -1, 1),
+            static(CONSTANT if constant else SHARED),
+        )
         self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS)
 
     def anneal(
@@ -49,8 +57,11 @@ class Reads:
             else start[:, None]
         )
         course = np.stack([temperatures / self._unit, np.zeros(len(temperatures))], 1)
+        # A search needs no exact distribution, so each anneal draws a few thousand costs and reuses them.
+        costs = self.chance.standard_exponential(RECYCLED, np.float32)
+        costs[self.chance.integers(RECYCLED, size=RECYCLED // 16)] = -np.inf
         slicer = Slicer(
-            Program([Steer(self._walkers, course, clock), self._sweep]),
+            Program([Steer(self._walkers, course, clock), self._sweep._replace(recycled=costs)]),
             self.problem.sites + len(self.problem.couplings) // 8,
         )
         while clock[0] < len(course) and not stop():

@@ -16,9 +16,10 @@ from spinsweep.search.problem import Problem
 if TYPE_CHECKING:
     from spinsweep.sweep.cluster import Pool
 
+FIRST_SWEEPS = 600.0  # in a round of the first search; fewer would leave Python most of the work
 GROWTH = 1.4  # in sweeps a round, from one search to the next
 ROUNDS = 6  # that a search is allowed under a limit on sweeps, and is sized for under a limit on time
-PATIENCE = 3  # rounds without gain that end a search under a limit on time
+PATIENCE = 3  # rounds without gain that end a timed search; large problems get more
 LONGEST = 10**7  # sweeps in a round
 
 
@@ -50,6 +51,7 @@ class Job:
         def stop() -> bool:
             return stopped() or time.monotonic() - began > search.seconds
 
+        patience = PATIENCE + self.problem.sites // 2000
         effort = Effort(search.sweeps, self.schedule, np.random.default_rng([self.seed, search.number]), stop)
         for done, (energy, spins) in enumerate(METHODS[self.method](self.problem, effort), 1):
             idle += 1
@@ -59,7 +61,7 @@ class Job:
             if (
                 energy <= self.target
                 or stop()
-                or (done >= search.rounds if search.rounds else idle >= PATIENCE)
+                or (done >= search.rounds if search.rounds else idle >= patience)
             ):
                 break
         return Finding(search.number, best, history[1:], time.monotonic() - began)
@@ -67,7 +69,7 @@ class Job:
     def searches(self, sweeps: int | None, deadline: float) -> Iterator[Search]:
         """Under a limit on sweeps alone they depend on nothing else, so the answer is reproducible."""
         given = len(self.schedule) if self.schedule is not None and self.method == "annealing" else 0
-        length, span = min(max(self.problem.sites / 4, 128.0), 512.0), deadline - time.monotonic()
+        length, span = FIRST_SWEEPS, deadline - time.monotonic()
         for number in count():
             left = deadline - time.monotonic()
             if (left <= 0 and number) or sweeps == 0:

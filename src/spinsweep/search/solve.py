@@ -125,8 +125,8 @@ def _search(
 def _warm_up(method: str) -> None:
     """Load or compile the kernels before the clock starts."""
     with announcing():
-        for coupling in (-1.0, -0.5):
-            triangle = Problem(np.arange(3), np.array([1, 2, 0]), np.full(3, coupling), np.zeros(3))
+        for couplings in ([-1.0, -1, -1], [-1.0, -1, -2], [-0.5, -1, -1]):  # each has a kernel of its own
+            triangle = Problem(np.arange(3), np.array([1, 2, 0]), np.array(couplings), np.zeros(3))
             Job(triangle, method, None, 0, -math.inf).run(Search(0, 4, 1, math.inf), lambda: False)
 
 
