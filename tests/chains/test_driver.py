@@ -89,7 +89,7 @@ def test_exactly_the_sweeps_asked_for_are_measured(evaluation):
 
 
 def test_a_long_series_is_thinned_evenly():
-    keys = {"size": 4, "temperature": 2.5, "algorithm": "wolff", "burn_in": 20}
+    keys = {"size": 16, "temperature": 2.5, "algorithm": "wolff", "burn_in": 20}
     short, long = (simulate(**keys, evaluation=n).series_e.values.ravel() for n in (4096, 12_000))
     assert (len(short), len(long)) == (2048, 1500)
     assert (long[:512] == short[::4]).all()

@@ -54,7 +54,7 @@ def test_wolff_is_not_biased_by_when_it_measures():
 
 def test_susceptibility_uses_the_absolute_magnetisation():
     curves = ss.curves(simulate(size=32, temperature=TC, algorithm="wolff", burn_in=200, evaluation=10_000))
-    assert 9 < (curves.signed_susceptibility / curves.susceptibility).item() < 15
+    assert (curves.signed_susceptibility / curves.susceptibility).item() == pytest.approx(14, rel=0.15)
 
 
 def test_no_two_chains_of_a_grid_share_a_stream():

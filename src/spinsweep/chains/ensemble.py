@@ -59,7 +59,11 @@ class Ensemble:
         state, walkers, seats = self.state, self.walkers, self.seats
         tally = Tally(_flat(state.counts), _flat(state.blocks), _flat(state.levels))
         lowest = [self.lowest()] if self.recipe.frustrated else []
-        probes = [*self.engine.unload(self.recipe.probe_every), *self._probes()] if probing else []
+        probes = (
+            [*self.engine.unload(1 if state.site_sums.size else self.recipe.probe_every), *self._probes()]
+            if probing
+            else []
+        )
         return Program(
             [*self.engine.steps, *lowest, Record(walkers, seats, tally), *probes, *self.tempering()]
         )

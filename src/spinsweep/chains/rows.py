@@ -98,7 +98,7 @@ def _tempering(chain: Chain, state: State) -> dict[str, np.ndarray]:
 @np.errstate(all="ignore")
 def _ragged(chain: Chain, state: State) -> Rows:
     sites, (owner, rung) = chain.model.sites, np.nonzero(state.asked)
-    probes = state.probe_counts[owner, rung, :1] * chain.recipe.replicas
+    samples, probes = (n[owner, rung, :1] * chain.recipe.replicas for n in (state.counts, state.probe_counts))
     walker = state.seated[owner, np.minimum(rung, state.seated.shape[1] - 1), 0]
     found = {
         "spins": state.final_spins[owner, rung]
@@ -106,7 +106,7 @@ def _ragged(chain: Chain, state: State) -> Rows:
         else state.spins[owner, walker, :sites],
         "lowest_spins": state.lowest_spins[owner, rung, :sites],
         "q_histogram": state.histogram[owner, rung],
-        "site_means": state.site_sums[owner, rung] / probes,
+        "site_means": state.site_sums[owner, rung] / samples,
         "correlation": state.pair_sums[owner, rung] / probes,
     }
     out: Rows = {name: list(values) for name, values in found.items() if values.size}

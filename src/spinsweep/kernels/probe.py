@@ -138,7 +138,7 @@ def _overlap(self: Probe, a: int, b: int, rung: int, values: Pointer) -> None:
 
 
 class Profile(NamedTuple):
-    """Sum each site's spin, and the products of spins at each distance along the first axis."""
+    """Sum each site's spin every sweep; with the probes, the products at each distance along the first axis."""
 
     walkers: Walkers
     seats: Seats
@@ -152,17 +152,19 @@ class Profile(NamedTuple):
 
     def run(self) -> None:
         for seat in range(len(self.seats.walkers)):
-            if due(self.seats, seat, self.every):
-                for replica in range(self.seats.walkers.shape[1]):
-                    spins, rung = (
-                        row(self.walkers.spins, self.seats.walkers[seat, replica]),
-                        self.seats.rung[seat],
-                    )
-                    sums = row(self.site_sums, rung)
-                    for i in range(self.site_sums.shape[1]):
-                        sums[i] += spins[i]
-                    for distance in range(self.pair_sums.shape[1]):
-                        self.pair_sums[rung, distance] += _correlation(self, spins, distance)
+            rung, distances = (
+                self.seats.rung[seat],
+                self.pair_sums.shape[1] * due(self.seats, seat, self.every),
+            )
+            for replica in range(self.seats.walkers.shape[1]):
+                spins, sums = (
+                    row(self.walkers.spins, self.seats.walkers[seat, replica]),
+                    row(self.site_sums, rung),
+                )
+                for i in range(self.site_sums.shape[1]):
+                    sums[i] += spins[i]
+                for distance in range(distances):
+                    self.pair_sums[rung, distance] += _correlation(self, spins, distance)
 
 
 @inline
