@@ -81,6 +81,7 @@ def time_peapods(keys):
     temperatures, replicas = np.atleast_1d(keys["temperature"]), 2 if "bonds" in keys else 1
     model = peapods.Ising(shape, keys.get("bonds", "ferro"), temperatures, replicas, geometry=geometry)
 
+    @np.errstate(invalid="ignore")  # its Binder ratio after a single sweep
     def run(sweeps):
         model.sample(sweeps, update, pt_interval=1 if tempering else None, warmup_ratio=0, sequential=True)
         return sweeps * model.n_spins * len(temperatures) * replicas

@@ -2,7 +2,7 @@
 
     python benchmarks/scaling.py [--scale 0.01]
 
-Run it on an idle machine. In full it takes about fifteen minutes and a few gigabytes of temporary disk.
+Run it on an idle machine. In full it takes about eight minutes and a few gigabytes of temporary disk.
 """
 
 import argparse

@@ -102,6 +102,4 @@ def _run_until_one_leaves(
         finished = [chain for chain, is_done in zip(chains, done, strict=True) if is_done]
         outcome.rows.append(rows(finished, budget, state if done.all() else state[done]))
         outcome.finished += [chain.id for chain in finished]
-    return [
-        pair for pair, is_done in zip(zip(chains, views, strict=True), done, strict=True) if not is_done
-    ], going
+    return [(chains[k], views[k]) for k in np.flatnonzero(~done)], going

@@ -15,7 +15,7 @@ from spinsweep.store.schema import COLUMNS, Rows
 
 
 def worth_saving(state: State, k: int = 0) -> bool:
-    sweeps = state.burnt[k].sum() + state.counts[k, :, 0].sum()
+    sweeps = state.burnt[k].mean() + state.counts[k, :, 0].mean()
     return sweeps * state.seated.shape[2] * state.spins.shape[2] >= WORTH_SAVING
 
 

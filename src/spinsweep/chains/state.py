@@ -17,6 +17,7 @@ from spinsweep.kernels.walkers import SLACK
 from spinsweep.store.schema import BLOCKS
 
 BURN_IN, EVALUATION, DONE = range(3)
+LAYOUT = 1  # raise it when a saved state would mean something else; such chains then start again
 _SPINS = ("spins", "lowest_spins")
 _TALLIES = (
     *("counts", "blocks", "levels", "probe_counts", "probe_blocks", "probe_levels"),
@@ -151,17 +152,14 @@ class State:
     def load(cls, saved: bytes, chain: Chain, budget: Budget) -> "State | None":
         """A chain that `dump` saved, unless a run under `budget` would not have passed through it."""
         arrays = dict(np.load(io.BytesIO(saved)))
-        if str(arrays.pop("origin")) != _origin(chain, budget) or arrays["cut_at"][0] not in (
-            0,
-            budget.max_sweeps,
-        ):
+        if str(arrays.pop("origin")) != _origin(chain, budget):
+            return None
+        if arrays["cut_at"][0] not in (0, budget.max_sweeps):
             return None
         for name, width in zip(_SPINS, arrays.pop("widths"), strict=True):
             arrays[name] = 1 - 2 * np.unpackbits(arrays[name], axis=-1, count=width).view(np.int8)
-        kept, length = (
-            arrays["series"][:, :, : most_samples(chain.recipe, budget)],
-            most_samples(chain.recipe, budget),
-        )
+        length = most_samples(chain.recipe, budget)
+        kept = arrays["series"][:, :, :length]
         arrays["series"] = np.pad(kept, [(0, 0), (0, 0), (0, length - kept.shape[2]), (0, 0)])
         return cls(**arrays)
 
@@ -169,8 +167,8 @@ class State:
 def _origin(chain: Chain, budget: Budget) -> str:
     """The part of a budget that shapes a chain's past. In annealing each rung starts from the last."""
     if chain.recipe.algorithm.schedule == "annealing":
-        return repr(budget)
-    return repr((budget.burn_in, budget.evaluation < 0, budget.start, budget.record))
+        return repr((LAYOUT, budget))
+    return repr((LAYOUT, budget.burn_in, budget.evaluation < 0, budget.start, budget.record))
 
 
 def _distances(chain: Chain) -> int:

@@ -40,6 +40,8 @@ def attempt(problem: Problem, model: Model, maxcut: bool, method: str) -> Known 
         return Known(spins, True, "enumeration")
     if method not in ("auto", "matching"):
         return None
+    if method == "auto" and problem.sites <= LARGE and len(problem.couplings) > 3 * problem.sites:
+        return None  # too many bonds to be planar
     model = problem.model() if maxcut else model
     if method == "auto" and problem.sites > LARGE and model.ground_state is not None:
         return Known(model.ground_state, True, "inspection")

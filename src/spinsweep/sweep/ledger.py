@@ -7,7 +7,8 @@ from spinsweep.chains.driver import Outcome
 from spinsweep.store.writer import Writer
 from spinsweep.sweep.planner import Plan
 
-COMMIT_SECONDS = 5.0
+COMMIT_SECONDS = 5.0  # until the first commit; the wait then doubles, since each costs about 0.15 s
+MOST_DOUBLINGS = 2
 COMMIT_BYTES = 64 * 2**20
 
 
@@ -23,6 +24,7 @@ class Ledger:
         self._writer, self._resumable = writer, plan.stored.resumable
         self._sweeps = budget.max_sweeps if budget.evaluation == AUTO else budget.evaluation
         self._states: dict[str, bytes] = {}
+        self._commits = 0
         self._needed: dict[str, set[str]] = {}  # file -> the chains that rely on it
         self._home: dict[str, str] = {}  # chain -> that file
         longer: dict[str, bytes] = {}
@@ -53,7 +55,9 @@ class Ledger:
 
     def commit(self, now: bool = False) -> None:
         """Commit if it is time. A checkpoint goes only after what replaces it is safe."""
-        if now or self._writer.pending > COMMIT_BYTES or time.monotonic() - self._committed > COMMIT_SECONDS:
+        late = time.monotonic() - self._committed > COMMIT_SECONDS * 2 ** min(self._commits, MOST_DOUBLINGS)
+        if now or late or self._writer.pending > COMMIT_BYTES:
+            self._commits += bool(self._writer.pending)
             self._writer.commit()
             for chain in self._finished:
                 self._forget(chain)

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +103,6 @@ class Session:
         self._waiting: deque[int] = deque()
         self._failures: list[tuple[list[Chain], BaseException]] = []
         self._splits = 0
-        self._fruitless: Counter[int] = Counter()  # segments too short to reach a state worth saving
 
     def run(self, todo: Plan, ledger: Ledger, stop: threading.Event) -> None:
         self._todo, self._ledger = todo, ledger
@@ -145,8 +144,7 @@ class Session:
             chains = self._bundles[task]
             self.meter.start(task, self._todo.cost(chains))
             job = chains, self._todo.sweep.budget, self._ledger.saved(chains)
-            seconds = SEGMENT_SECONDS * 2 ** self._fruitless[task]
-            self.pool.submit(task, worker.segment, self.pool.run, task, seconds, *job)
+            self.pool.submit(task, worker.segment, self.pool.run, task, SEGMENT_SECONDS, *job)
 
     def _receive(self) -> None:
         if (ended := self.pool.take(timeout=0.05)) is None:
@@ -158,7 +156,6 @@ class Session:
             return
         self._ledger.keep(outcome)
         finished = set(outcome.finished)
-        self._fruitless[task] += not (finished or outcome.checkpoints)
         self._bundles[task] = left = [chain for chain in chains if chain.id not in finished]
         work = self._todo.cost(chains[:1]) * len(finished)
         self.meter.finish(task, len(finished) * len(chains[0].temperatures), work, whole=not left)
