@@ -11,7 +11,7 @@ from spinsweep.kernels.probe import Probe, Profile, Waves
 from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.tally import Lowest, Record, Tally
 from spinsweep.kernels.tempering import Exchange, Ladders, Wander
-from spinsweep.kernels.walkers import Seats, Walkers
+from spinsweep.kernels.walkers import Seats, Walkers, aligned
 from spinsweep.model.model import Model
 
 
@@ -40,11 +40,11 @@ class Ensemble:
             spins=_flat(state.spins),
             generators=_flat(state.generators),
             model=np.repeat([number[chain.model.parameters.realisation] for chain in chains], each),
-            temperature=np.zeros(count * each),
+            temperature=aligned((count * each,), float),
             field=np.repeat([chain.model.field for chain in chains], each),
-            energy=np.zeros(count * each),
-            magnetisation=np.zeros(count * each),
-            moves=np.zeros((count * each, 2), np.int64),
+            energy=aligned((count * each,), float),
+            magnetisation=aligned((count * each,), float),
+            moves=aligned((count * each, 2), np.int64),
             sites=self.recipe.template.sites,
         )
         self.reseat()
@@ -95,7 +95,10 @@ class Ensemble:
 
     def _probes(self) -> list[Step]:
         state, model = self.state, self.recipe.template
-        common, product = (self.walkers, self.seats, self.recipe.probe_every), np.zeros(model.sites, np.int8)
+        common, product = (
+            (self.walkers, self.seats, self.recipe.probe_every),
+            aligned((model.sites,), np.int8),
+        )
         probe = Probe(
             *common,
             tally=Tally(_flat(state.probe_counts), _flat(state.probe_blocks), _flat(state.probe_levels)),
@@ -133,4 +136,4 @@ def waves(model: Model) -> Waves:
     angle = 2 * np.pi * np.arange(side) / side
     # Rounded, so that machines whose cosines differ in the last bit still agree.
     phases = np.stack([np.cos(angle), np.sin(angle)], 1).astype(np.float32).astype(float)
-    return Waves(basis, wave_axes(model), phases, np.zeros((2, model.sites // basis // side), np.int32))
+    return Waves(basis, wave_axes(model), phases, aligned((2, model.sites // basis // side), np.int32))

@@ -13,7 +13,7 @@ from spinsweep.chains.cost import most_samples
 from spinsweep.kernels import rng
 from spinsweep.kernels.probe import PROBES, SERIES
 from spinsweep.kernels.tally import GAP, LEVELS
-from spinsweep.kernels.walkers import SLACK
+from spinsweep.kernels.walkers import SLACK, aligned
 from spinsweep.store.schema import BLOCKS
 
 BURN_IN, EVALUATION, DONE = range(3)
@@ -123,9 +123,14 @@ class State:
 
     @classmethod
     def join(cls, states: Sequence["State"]) -> "State":
-        if len(states) == 1:
-            return states[0]
-        return cls(*map(np.concatenate, zip(*(vars(state).values() for state in states), strict=True)))
+        """One state from those of single chains."""
+
+        def joined(parts: tuple[np.ndarray, ...]) -> np.ndarray:
+            if len(parts) == 1 and parts[0].nbytes > 2**20:
+                return parts[0]
+            return np.concatenate(parts, out=aligned((len(parts), *parts[0].shape[1:]), parts[0].dtype))
+
+        return cls(*map(joined, zip(*(vars(state).values() for state in states), strict=True)))
 
     def __getitem__(self, index: Any) -> "State":
         """Some of the chains. A whole number gives a view of one."""

@@ -1,5 +1,6 @@
 """The walkers that steps act on. A walker is one spin configuration with its own generator."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numba.extending import overload_method
 from spinsweep.kernels.jit import BARE, inline
 from spinsweep.kernels.simd import Pointer, row
 
+_LINE = 128  # bytes: processors fetch cache lines in pairs
 SLACK = 64  # unused bytes after each row of spins, so that a vector may overrun its end
 
 
@@ -84,8 +86,8 @@ class Unload(NamedTuple):
                     self.layout.read(walker, row(self.walkers.spins, walker))
 
 
-def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros on cache lines of their own. Threads that write to one line slow each other down."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * _LINE, np.uint8)
+    return raw[-raw.ctypes.data % _LINE :][:size].view(dtype).reshape(shape)
