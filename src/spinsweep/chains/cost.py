@@ -10,10 +10,10 @@ SAMPLES, SAMPLES_WITH_DISORDER = 2048, 128  # the most that a chain's series kee
 WORTH_SAVING = 2**24  # spin updates; a shorter chain is run again sooner than its state is written and read
 _NANOSECONDS = {
     "packed": 0.2,
-    "lanes": 0.9,
+    "lanes": 1.5,
     "random_site": 8.0,
     "wolff": 6.0,
-    "swendsen_wang": 4.5,
+    "swendsen_wang": 3.5,
     "houdayer": 2.0,
 }
 _BOND_BYTES = {"packed": 0, "lanes": 90, "random_site": 90, "wolff": 100, "swendsen_wang": 90, "houdayer": 90}

@@ -51,7 +51,7 @@ def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bo
 
 
 def by_colour(graph: Neighbours) -> tuple[np.ndarray, Neighbours]:
-    """The sites, sorted by a greedy colouring in which no two neighbours are alike; their lists in that order.
+    """The sites in the order of a greedy colouring, in which no neighbours are alike; their lists likewise.
 
     Within a colour they go by degree, which makes the loops over bonds predictable.
     """

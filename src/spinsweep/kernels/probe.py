@@ -138,7 +138,7 @@ def _overlap(self: Probe, a: int, b: int, rung: int, values: Pointer) -> None:
 
 
 class Profile(NamedTuple):
-    """Sum each site's spin every sweep; with the probes, the products at each distance along the first axis."""
+    """Sum each spin every sweep; with the probes, the products at each distance along the first axis."""
 
     walkers: Walkers
     seats: Seats

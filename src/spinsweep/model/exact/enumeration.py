@@ -7,6 +7,7 @@ a column for each state of the second. Energies and correlations are then matrix
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -141,7 +142,7 @@ def _observables(table: _Table, rows: slice, columns: slice) -> np.ndarray:
 
 def _moments(table: _Table, powers: np.ndarray, total: float, temperature: float) -> dict[str, np.ndarray]:
     n, offset = table.model.sites, table.model.offset
-    moments: dict[str, np.ndarray] = {}
+    moments: dict[str, Any] = {}
     for (name, origin), (change, square, fourth) in zip(table.origin.items(), powers, strict=True):
         mean, variance = (origin + change) / n, max(square - change**2, 0) / n**2
         moments |= {name: mean, f"var_{name}": variance}

@@ -1,0 +1,27 @@
+import json
+import subprocess
+import sys
+
+import networkx as nx
+
+
+def solve(*words):
+    command = [sys.executable, "-m", "spinsweep", "solve", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_the_json_holds_the_cut_and_spins_in_order_of_label(tmp_path):
+    edges = [(10 * (10 - i), 10 * (10 - j)) for i, j in nx.petersen_graph().edges]
+    (file := tmp_path / "petersen.csv").write_text(
+        "from,to,weight\n" + "".join(f"{i},{j},2\n" for i, j in edges)
+    )
+    answer = json.loads(solve(file, "--maxcut", "--json").stdout)
+    spin = dict(zip(range(10, 101, 10), answer["spins"], strict=True))
+    assert answer["cut"] == sum(2 for i, j in edges if spin[i] != spin[j]) == 24
+    assert (answer["energy"], answer["hits"], answer["proven"]) == (30 - 2 * 24, 1, True)
+
+
+def test_a_missing_file_is_bad_input(tmp_path):
+    done = solve(tmp_path / "none.txt")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "none.txt" in done.stderr
