@@ -37,7 +37,7 @@ def run_sweep(
 
     curves = spinsweep.curves(spinsweep.open(table))
     print(report(curves, TABLE_ROWS))
-    if figure:
+    if figure and curves["energy"].size > 1:  # one point makes no curve
         try:
             spinsweep.plot(curves, path=figure_path(store, "curves"))
             print(f"wrote {figure_path(store, 'curves')}", file=sys.stderr)

@@ -33,6 +33,7 @@ from spinsweep.kernels.walkers import Walkers, aligned
 
 # Forms of a table: one model for all lanes, any models, two in each group, or one value for every bond.
 SHARED, BY_LANE, PAIRED, CONSTANT = range(4)
+_FRESH = np.zeros(0, np.float32)
 TILE = 512  # random numbers drawn at a time
 _ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
 
@@ -74,14 +75,11 @@ def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> tu
     users = np.pad(model, (0, -len(model) % width), "edge").reshape(-1, width)
     first, last = users[:, :1], users[:, -1:]
     if ((users == first) | (users == last)).all():
-        if not table.size:
-            return np.zeros((1, 0, 1), dtype), static(PAIRED)
         # A mask of the lanes that take the last model; then its values, exclusive-or the first's.
         bits = table.astype(dtype).view(f"i{np.dtype(dtype).itemsize}")
         pairs = np.stack([bits[first[:, 0]], bits[first[:, 0]] ^ bits[last[:, 0]]], 2).reshape(len(users), -1)
-        return np.hstack([-(users != first).astype(bits.dtype), pairs]).view(dtype)[..., None].copy(), static(
-            PAIRED
-        )
+        masks = -(users != first).astype(bits.dtype)[:, : width * bool(table.size)]
+        return np.hstack([masks, pairs]).view(dtype)[..., None].copy(), static(PAIRED)
     out = aligned((len(users), table.shape[1], width), dtype)
     for group, members in zip(out, users, strict=True):
         group[:] = table[members].T
@@ -116,9 +114,7 @@ class LaneSweep(NamedTuple):
     terms: Terms
     order: np.ndarray  # the lists of `terms` follow it
     rule: int
-    recycled: np.ndarray = np.zeros(
-        0, np.float32
-    )  # `affordable` costs to reuse: for searching, never sampling
+    recycled: np.ndarray = _FRESH  # `affordable` costs to reuse: for searching, never for sampling
 
     def run(self) -> None:
         walkers, width = self.walkers, self.layout.width
