@@ -80,3 +80,10 @@ def test_stepped_cooling_steps_only_every_so_often():
 def test_bad_input_names_its_cause(keys, cause):
     with pytest.raises(ss.InputError, match=cause):
         ss.sample(SQUARE, **{"temperature": 2.0, "sweeps": 3} | keys)
+
+
+@pytest.mark.parametrize("algorithm", ["wolff", "auto"])
+def test_a_varying_temperature_does_not_bias_cluster_updates(algorithm):
+    model = ss.Model.lattice("square", 4)
+    trace = ss.sample(model, np.linspace(2.5 + 1e-9, 2.5, 200_000), algorithm=algorithm)
+    assert trace.energy.mean() == pytest.approx(ss.exact(model, 2.5).energy.item(), abs=0.008)

@@ -114,3 +114,19 @@ def test_a_chain_stuck_with_one_sign_in_a_weak_field_is_withheld():
         "max_sweeps": 2**15,
     }
     assert list(ss.curves(simulate(**keys)).converged.values.ravel()) == [False, True]
+
+
+def test_a_metastable_ordered_start_is_not_passed_off_as_a_result():
+    """Third neighbours favour 2x2 blocks, at e = -1.2, over the uniform state at -0.8."""
+    assert np.isnan(ss.curves(simulate(size=36, j3=-0.6, temperature=0.1, max_sweeps=2048)).energy.item())
+    assert ss.curves(simulate(size=36, j2=-0.8, temperature=0.3)).energy.item() == pytest.approx(-1.6)
+
+
+def test_an_antiferromagnet_in_a_field_converges():
+    keys = {"size": 4, "coupling": -1.0, "field": 1.0, "temperature": 1.0}
+    assert_exact(ss.curves(simulate(**keys)), ss.exact(model_of(keys), temperature=1.0), precision=0.3)
+
+
+def test_rounding_is_no_heat_capacity():
+    curves = ss.curves(simulate(size=3, coupling=0.7, field=0.13, temperature=1e-6))
+    assert (curves.heat_capacity.item(), curves.heat_capacity_error.item()) == (0, 0)

@@ -80,7 +80,10 @@ def energy(moments: Moments) -> Array:
 
 @quantity("heat capacity per site", formula="N (<e^2> - <e>^2) / T^2", needs="e e2", minimum=0)
 def heat_capacity(moments: Moments) -> Array:
-    return moments.sites * (moments.e2 - moments.e**2) / moments.temperature**2
+    variance = moments.e2 - moments.e**2
+    return (
+        moments.sites * variance * (abs(variance) > 2e-15 * moments.e2) / moments.temperature**2
+    )  # not rounding
 
 
 @quantity("susceptibility per site", formula="N (<m^2> - <|m|>^2) / T", needs="abs_m m2", minimum=0)

@@ -18,6 +18,7 @@ TRUSTED_TAUS, PLANNED_TAUS = 512, 2048  # an automatic evaluation needs the firs
 DISORDER_RELIEF = 8  # with disorder the scatter between realisations dominates, so shorter runs serve
 FEWEST_TRIPS = 2
 REPLICA_SIGMAS = 6
+ORDERED = 0.25  # the |m| from which its sign can stick
 
 
 class Blocks(NamedTuple):
@@ -47,7 +48,13 @@ class Diagnosis:
 
     @cached_property
     def blocks(self) -> Blocks:
-        return block_means(self.state.counts, self.state.blocks)
+        """The sums of a frozen chain hold only rounding, which 1 / T^2 would turn into a heat capacity."""
+        blocks = block_means(self.state.counts, self.state.blocks)
+        e, e2, gap = (blocks.means[column] for column in (MOMENTS.index("e"), MOMENTS.index("e2"), GAP))
+        frozen = ~self.state.levels[..., 2].any(-1) & (gap[..., 0] == 0)
+        e[frozen] = e[frozen][:, :1] + 0 * e[frozen]
+        e2[frozen] = e[frozen] ** 2
+        return blocks
 
     @cached_property
     def tau(self) -> np.ndarray:
@@ -92,12 +99,16 @@ class Diagnosis:
     def _both_signs_seen(self) -> np.ndarray:
         """In a field, <m> = <|m| tanh(h N |m| / T)>. A chain stuck with one sign of m has a short tau too."""
         weights, means = self.blocks
-        m, size = (
-            np.nansum(weights * means[MOMENTS.index(name)], -1) / self.samples for name in ("m", "abs_m")
+        m, size, square = (
+            np.nansum(weights * means[MOMENTS.index(name)], -1) / self.samples
+            for name in ("m", "abs_m", "m2")
         )
         against = (1 - np.sign(self.field) * m / size) / 2
-        due = (1 - np.tanh(abs(self.field) * self.recipe.template.sites * size / self.state.ladder)) / 2
-        return (self.field == 0) | ~((against > 0.99) | ((due > 1e-3) & (against < due / 10)))
+        due = (
+            1 - np.tanh(abs(self.field) * self.recipe.template.sites * square / size / self.state.ladder)
+        ) / 2
+        stuck = (against > 0.99) | ((due > 1e-3) & (against < due / 10))
+        return ~(stuck & (self.field != 0) & (size > ORDERED))
 
     @np.errstate(all="ignore")
     def _replicas_agree(self) -> np.ndarray:

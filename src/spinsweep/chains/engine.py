@@ -21,6 +21,7 @@ from spinsweep.kernels.walkers import Load, Seats, Unload, Walkers, aligned
 from spinsweep.kernels.wolff import wolff
 from spinsweep.model.model import Model
 
+TRACE_MEMORY = 200.0  # sweeps; in a trace, the size of Wolff's clusters must follow the temperature
 FEWEST_FOR_LANES = 4  # walkers; fewer run faster one at a time
 
 
@@ -68,7 +69,7 @@ class Engine:
         cluster_history: np.ndarray,
         counting: bool = False,
     ) -> None:
-        """`walkers.model` indexes `models`. With `counting`, the packed kernel counts accepted flips too."""
+        """`walkers.model` indexes `models`. `counting` is for traces, which count accepted flips."""
         self.recipe, self.models, self.walkers, self.seats = recipe, models, walkers, seats
         self._tuning, self._cluster_history, self._counting = tuning, cluster_history, counting
         self.tables = _tables(recipe.template)
@@ -205,4 +206,5 @@ class Engine:
             self._tuning,
             self._cluster_history,
             self.recipe.template,
+            memory=TRACE_MEMORY if self._counting else np.inf,
         )

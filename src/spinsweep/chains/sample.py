@@ -114,6 +114,8 @@ def _ensemble(model: Model, course: np.ndarray, name: str, seed: int, start: str
         if label(name) == "auto"
         else Algorithm.parse(name)
     )
+    if label(name) == "auto" and (course != course[0]).any():  # Wolff would have to keep tuning itself
+        algorithm = Algorithm.parse(str(algorithm).replace("wolff", "swendsen_wang"))
     if algorithm.schedule:
         raise InputError(
             f"{algorithm.schedule} needs a sweep; to anneal, take temperatures from spinsweep.cooling"
@@ -141,7 +143,7 @@ def _course(temperature: ArrayLike, field: ArrayLike, sweeps: int | None) -> np.
         "field": checks.series("field", field, -MAX_MAGNITUDE, MAX_MAGNITUDE),
     }
     for name, values in columns.items():
-        if values.ndim and values.size != (count := count or values.size):
+        if values.ndim and values.size not in (1, count := count or values.size):
             raise InputError(
                 f"{name} has {values.size:,} values, but needs one, or one for each of {count:,} sweeps"
             )

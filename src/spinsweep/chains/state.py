@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spinsweep.chains.chain import Budget, Chain
-from spinsweep.chains.choice import start_state
+from spinsweep.chains.choice import start_states
 from spinsweep.chains.cost import most_samples
 from spinsweep.kernels import rng
 from spinsweep.kernels.probe import PROBES, SERIES
@@ -112,13 +112,11 @@ class State:
             lowest_spins=zeros(rungs, (sites + SLACK) * recipe.frustrated, dtype=np.int8),
             final_spins=zeros(rungs, sites * (schedule == "annealing"), dtype=np.int8),
         )
-        start = start_state(chain.model, budget.start)
-        if start is None:
-            start = (
-                2 * np.random.default_rng(int(chain.id, 16)).integers(2, size=(walkers, sites), dtype=np.int8)
-                - 1
-            )
-        state.spins[0, :, :sites] = start
+        for replica, start in enumerate(start_states(chain.model, budget.start, recipe.replicas)):
+            if start is None:
+                chance = np.random.default_rng([int(chain.id, 16), replica])
+                start = 2 * chance.integers(2, size=(seats, sites), dtype=np.int8) - 1
+            state.spins[0, replica :: recipe.replicas, :sites] = start
         return state
 
     @classmethod

@@ -1,6 +1,7 @@
 """The `solve` command."""
 
 import json
+import sys
 from typing import Any
 
 import xarray as xr
@@ -13,11 +14,15 @@ from spinsweep.search.solve import solve
 def solve_file(path: str, as_json: bool, **options: Any) -> None:
     show = _json if as_json else _text
     try:
-        print(show(solve(Model.from_file(path), **options)))
+        answer = solve(Model.from_file(path), **options)
     except Interrupted as interruption:
         if isinstance(interruption.best, xr.Dataset):
             print(show(interruption.best))
         raise
+    print(show(answer))
+    target = options["target"]
+    if target is not None and (answer.cut < target if options["maxcut"] else answer.energy > target):
+        print(f"the target {target:.15g} was not reached", file=sys.stderr)
 
 
 def _json(answer: xr.Dataset) -> str:

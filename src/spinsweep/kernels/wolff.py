@@ -27,7 +27,8 @@ from spinsweep.kernels.simd import (
 from spinsweep.kernels.walkers import Seats, Walkers
 from spinsweep.model.model import Model
 
-SETTLING_SWEEPS = 16  # a rung is tuned for at least this long
+SETTLING_SWEEPS = 16
+RUNAWAY = 8  # a sweep stops at this many times N spins while tuning, as after a quench
 MOST_FLOODS = 10  # clusters a sweep; smaller ones are quicker to grow from a queue
 _SIXTEEN = static(16)
 # For each mask of up to 7 bits, the places of the set ones.
@@ -37,8 +38,8 @@ _PLACES = np.argsort(~np.arange(128)[:, None] >> np.arange(8) & 1, kind="stable"
 class Wolff(NamedTuple):
     """Grow clusters of about N spins in all, and flip each unless the fields refuse it.
 
-    Stopping once N spins have flipped favours the states that follow a large cluster. So that rule
-    only serves while `tuning`, to learn how many clusters make a sweep; then the number is frozen.
+    Stopping once N spins have flipped favours the states that follow a large cluster. So after a few
+    sweeps the number of clusters is drawn in advance, from their mean size, which is learnt while `tuning`.
     """
 
     walkers: Walkers
@@ -52,6 +53,7 @@ class Wolff(NamedTuple):
     tabulated: np.ndarray  # the temperature that each walker's limits hold for
     tuning: np.ndarray  # by rung
     history: np.ndarray  # (rung, 3): fading sums of clusters and of their sizes; sweeps tuned
+    memory: float  # the most sweeps that they recall
     queue: np.ndarray
     signs: np.ndarray
     pool: np.ndarray  # random numbers
@@ -80,13 +82,15 @@ def _tabulate(self: Wolff, w: int) -> None:
 def _sweep(self: Wolff, tables: Flood | None, w: int, rung: int) -> None:
     walkers, history = self.walkers, row(self.history, rung)
     generator, sites = row(walkers.generators, w), walkers.sites
-    tuning = self.tuning[rung] or history[2] < SETTLING_SWEEPS
-    wanted = 0 if tuning else rng.about(sites * history[0] / history[1], generator)
+    settling = history[2] < SETTLING_SWEEPS
+    tuning = self.tuning[rung] or settling
+    wanted = sites if settling else rng.about(sites * history[0] / history[1], generator)
+    most = sites if settling else RUNAWAY * sites if tuning else 2**62
     clusters, grown, flipped, used = 0, 0, 0, len(self.pool)
     flooding = history[1] * MOST_FLOODS > history[0] * sites
     if tables is not None and flooding:
         flood.pack(tables, row(walkers.spins, w), self.limits[w, 0])
-    while grown < sites if tuning else clusters < wanted:
+    while clusters < wanted and grown < most:
         seed = int(rng.uniform(generator) * sites)
         if tables is not None and flooding:
             size, spin = flood.grow(tables, seed, generator)
@@ -102,7 +106,7 @@ def _sweep(self: Wolff, tables: Flood | None, w: int, rung: int) -> None:
     if tables is not None and flooding:
         flood.unpack(tables, row(walkers.spins, w))
     if tuning:
-        fading = 1 - 2 / (history[2] + 3)  # forgets the start of the burn-in
+        fading = 1 - 2 / (min(history[2], self.memory) + 3)  # forgets the start of the burn-in
         history[0], history[1] = history[0] * fading + clusters, history[1] * fading + grown
         history[2] += 1
     walkers.moves[w, 0] += flipped
@@ -207,6 +211,7 @@ def wolff(
     tuning: np.ndarray,
     history: np.ndarray,
     model: Model,
+    memory: float,
 ) -> Wolff:
     """The step for these walkers, given each model's couplings by edge.
 
@@ -225,6 +230,7 @@ def wolff(
         tabulated=np.zeros(len(walkers.spins)),
         tuning=tuning,
         history=history,
+        memory=memory,
         queue=np.zeros(sites + 16, np.uint32),
         signs=np.zeros(max(sites, len(pool)) + 16, np.int8),
         pool=pool,

@@ -12,6 +12,7 @@ from spinsweep.search.problem import Problem
 
 METHODS = ("enumeration", "matching")
 QUICK_SPINS, MOST_SPINS = 24, 28  # to enumerate unasked, and at all
+MATCHING_SECONDS = 1.5e-5  # a bond
 LARGE = 5000  # sites; a search satisfies a smaller unfrustrated model sooner than it is recognised
 
 
@@ -21,7 +22,7 @@ class Known(NamedTuple):
     method: str
 
 
-def attempt(problem: Problem, model: Model, maxcut: bool, method: str) -> Known | None:
+def attempt(problem: Problem, model: Model, maxcut: bool, method: str, seconds: float) -> Known | None:
     """The answer by a named exact method or, for "auto", by any that is cheap. `model` has the geometry."""
     bound = np.zeros(problem.sites, bool)
     bound[problem.first] = bound[problem.second] = True
@@ -45,6 +46,8 @@ def attempt(problem: Problem, model: Model, maxcut: bool, method: str) -> Known 
     model = problem.model() if maxcut else model
     if method == "auto" and problem.sites > LARGE and model.ground_state is not None:
         return Known(model.ground_state, True, "inspection")
+    if method == "auto" and MATCHING_SECONDS * len(problem.couplings) > max(seconds, 1.0):
+        return None  # it cannot be cut short
     if (found := planar_ground_state(model)) is None and method == "matching":
         raise InputError("matching needs a planar graph with no fields, and at most a few million bonds")
     return None if found is None else Known(*found, "matching")

@@ -52,6 +52,8 @@ def solve(
     KeyboardInterrupt whose attribute `best` is the answer so far.
     """
     seconds = _checked_limits(model, time, target, sweeps, seed, maxcut)
+    if workers is not None:
+        checks.whole("workers", workers, least=1)
     method, temperatures = _checked_method(method, schedule)
     _warm_up(method if method in METHODS else "annealing")
     began, problem = clock.monotonic(), Problem.of(model, -1 if maxcut else 1)
@@ -60,7 +62,7 @@ def solve(
     wanted = -math.inf if target is None else offset - 2 * target if maxcut else target - offset
     evidence = Evidence(problem.tolerance, began)
     with stop_request() as stop:
-        known = exact.attempt(problem, model, maxcut, method)
+        known = exact.attempt(problem, model, maxcut, method, seconds)
         if known is not None:
             spins, elapsed = known.spins.copy()[None], clock.monotonic() - began
             evidence.add(Finding(-1, spins[0], [(elapsed, problem.descend(spins)[0])], elapsed))
