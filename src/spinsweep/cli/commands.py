@@ -62,7 +62,9 @@ def run(
     output: StoreOption = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
-    figure: Annotated[bool, typer.Option(help="Save the curves as STORE-curves.png.")] = True,
+    figure: Annotated[
+        bool, typer.Option(help="Save the curves as STORE-curves.png (the default).", show_default=False)
+    ] = True,
 ) -> None:
     """Run the chains that the store lacks, and show the curves."""
     from spinsweep.cli.running import run_sweep

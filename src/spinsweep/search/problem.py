@@ -81,6 +81,9 @@ class Problem:
             self.sites, self.edges, self.couplings, self.fields if self.fields.any() else None
         )
 
+    def energy(self, spins: np.ndarray) -> float:
+        return -float(self.couplings @ (spins[self.first] * spins[self.second]) + self.fields @ spins)
+
     def satisfied_by(self, spins: np.ndarray) -> bool:
         """Whether the spins satisfy every bond and field, which proves them a ground state."""
         bonds = self.couplings * (spins[self.first] * spins[self.second])

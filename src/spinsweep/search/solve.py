@@ -55,7 +55,6 @@ def solve(
     if workers is not None:
         checks.whole("workers", workers, least=1)
     method, temperatures = _checked_method(method, schedule)
-    _warm_up(method if method in METHODS else "annealing")
     began, problem = clock.monotonic(), Problem.of(model, -1 if maxcut else 1)
     # The cut is (sum of weights - E) / 2.
     offset = model.couplings.sum() if maxcut else model.offset
@@ -64,9 +63,10 @@ def solve(
     with stop_request() as stop:
         known = exact.attempt(problem, model, maxcut, method, seconds)
         if known is not None:
-            spins, elapsed = known.spins.copy()[None], clock.monotonic() - began
-            evidence.add(Finding(-1, spins[0], [(elapsed, problem.descend(spins)[0])], elapsed))
+            elapsed = clock.monotonic() - began
+            evidence.add(Finding(-1, known.spins, [(elapsed, problem.energy(known.spins))], elapsed))
         if known is None or not (known.proven or method in exact.METHODS):
+            began = evidence.began = began + _warm_up(method if method in METHODS else "annealing")
             low_enough = max(wanted, problem.floor) + problem.tolerance
             job = Job(problem, method if method in METHODS else "annealing", temperatures, seed, low_enough)
             convincing = CONVINCING_HITS if (time, target, sweeps) == (None, None, None) else math.inf
@@ -123,9 +123,15 @@ def _search(
             pool.close()
 
 
+def _warm_up(method: str) -> float:
+    """Load or compile the kernels. Returns the seconds that it took, which no limit should count."""
+    began = clock.monotonic()
+    _exercise(method)
+    return clock.monotonic() - began
+
+
 @cache
-def _warm_up(method: str) -> None:
-    """Load or compile the kernels before the clock starts."""
+def _exercise(method: str) -> None:
     with announcing():
         for couplings in ([-1.0, -1, -1], [-1.0, -1, -2], [-0.5, -1, -1]):  # each has a kernel of its own
             triangle = Problem(np.arange(3), np.array([1, 2, 0]), np.array(couplings), np.zeros(3))

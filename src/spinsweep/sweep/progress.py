@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -28,7 +29,7 @@ class Meter:
         self._said: set[str] = set()
         self._began = self._logged = self._staffed = time.monotonic()
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, soft_wrap=True)
-        self._live = self._console.is_terminal or self._console.is_jupyter
+        self._live = bool(find_spec("ipywidgets")) if self._console.is_jupyter else self._console.is_terminal
         columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         self._bar = Progress(
             *columns,
