@@ -54,7 +54,7 @@ def test_an_antiferromagnet_uses_the_staggered_order():
 
 
 def test_a_glass_uses_the_overlap_and_a_diluted_magnet_does_not():
-    keys = {"size": [4, 12], "realisation": range(16), "burn_in": 100, "evaluation": 400}
+    keys = {"size": [4, 12], "realisation": range(96), "burn_in": 100, "evaluation": 400}
     chains = simulate(**keys, temperature=[1.2, 1.6, 2.0, 2.4], bonds=["diluted", "gaussian"], p=0.1)
     found = ss.critical(chains).squeeze()
     assert found.order_parameter.values.tolist() == ["magnetisation", "overlap"]
