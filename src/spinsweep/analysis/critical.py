@@ -202,7 +202,8 @@ class Scaling:
             previous, guess = guess, float(np.clip(guess - excess.value / 2, *self.span))
             if abs(guess - previous) < 0.01 * tc.error:
                 break
-        return tc
+        # No data vouch for the way from the last temperature to a Tc beyond it.
+        return tc._replace(drift=np.hypot(tc.drift, tc.value - np.clip(tc.value, *self.span)))
 
     def _power(self, logs: Callable[[float], list[list[Point]]]) -> Fit:
         """The power of L at Tc, with the errors of Tc carried into it."""
@@ -213,7 +214,7 @@ class Scaling:
         centre = float(np.clip(self.tc.value, *self.span))
         low, high = np.clip([centre - self.tc.error, centre + self.tc.error], *self.span)
         middle, slope = at(centre), (at(high).value - at(low).value) / (high - low)
-        drift = np.hypot(middle.drift, slope * np.hypot(self.tc.drift, self.tc.value - centre))
+        drift = np.hypot(middle.drift, slope * self.tc.drift)
         return Fit(middle.resamples + slope * (self.tc.resamples - self.tc.value), drift, middle.misfit)
 
     def _log_slopes(self, temperature: float) -> list[list[Point]]:
