@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.errors import InputError
-from spinsweep.model.exact.enumeration import lowest_state
+from spinsweep.model.exact.enumeration import MAX_SITES, lowest_state
 from spinsweep.model.exact.matching import planar_ground_state
 from spinsweep.model.model import Model
 from spinsweep.search.problem import Problem
 
 METHODS = ("enumeration", "matching")
-QUICK_SPINS, MOST_SPINS = 24, 28  # to enumerate unasked, and at all
+QUICK_SPINS = 24  # to enumerate unasked
 MATCHING_SECONDS = 1.5e-5  # a bond
 LARGE = 5000  # sites; a search satisfies a smaller unfrustrated model sooner than it is recognised
 
@@ -28,10 +28,8 @@ def attempt(problem: Problem, model: Model, maxcut: bool, method: str, seconds: 
     bound[problem.first] = bound[problem.second] = True
     spins = np.where(problem.fields < 0, -1, 1).astype(np.int8)  # a site with no bond follows its field
     count = int(bound.sum())
-    if method == "enumeration" and count > MOST_SPINS:
-        raise InputError(
-            f"enumeration takes at most {MOST_SPINS} coupled spins, and this model has {count:,}"
-        )
+    if method == "enumeration" and count > MAX_SITES:
+        raise InputError(f"enumeration takes at most {MAX_SITES} coupled spins, and this model has {count:,}")
     if not count or method == "enumeration" or (method == "auto" and count <= QUICK_SPINS):
         if count:
             edges = (bound.cumsum() - 1)[problem.edges]
