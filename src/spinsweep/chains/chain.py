@@ -11,7 +11,7 @@ from spinsweep.model.parameters import BONDS
 
 AUTO = -1
 LANES = 16
-FEWEST_PACKED = 200  # sites; below this most of a 512-bit vector would be idle
+FEWEST_PACKED = 100  # sites; below this most of a 512-bit vector would be idle
 TEMPERING = ("parallel_tempering", "simulated_tempering")
 
 
@@ -39,11 +39,12 @@ class Recipe:
 
     @cached_property
     def packable(self) -> bool:
-        """Whether one bit a spin can hold the model: a clean lattice with one strength of bond."""
-        lattice = self.template.geometry
+        """Whether one bit a spin can hold the model: a lattice with one strength of bond."""
+        lattice, parameters = self.template.geometry, self.template.parameters
         return (
             lattice is not None
-            and not self.template.parameters.disordered
+            and parameters.bonds in ("constant", "bimodal")
+            and not parameters.random_field
             and len({abs(link.coupling) for link in lattice.links}) == 1
             and len(lattice.links) <= 6 * lattice.basis
             and all(max(map(abs, link.offset)) <= 1 for link in lattice.links)
@@ -125,7 +126,9 @@ def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recip
     hard = frustrated(model)
     paired = model.parameters.disordered or (hard and (automatic or model.graph is not None))
     replicas = 2 if paired or "houdayer" in algorithm.updates else 1
-    return Recipe(variant(model, field=0.0), algorithm, replicas, hard, automatic and not model.field)
+    return Recipe(
+        variant(model, field=0.0), algorithm, replicas, hard, automatic and not (model.field or paired)
+    )
 
 
 def frustrated(model: Model) -> bool:

@@ -8,14 +8,15 @@ import numpy as np
 
 from spinsweep.chains.algorithms import UPDATES
 from spinsweep.chains.chain import LANES, Recipe
-from spinsweep.kernels import clusters, graph, rules
-from spinsweep.kernels.coins import DIGITS
+from spinsweep.kernels import clusters, coins, graph, rules
+from spinsweep.kernels.bits import Bits
 from spinsweep.kernels.houdayer import Houdayer
 from spinsweep.kernels.lanes import LaneMeasure, Lanes, LaneSweep, Terms, by_lane, lanes
-from spinsweep.kernels.packed import Bits, PackedMeasure, PackedSweep
+from spinsweep.kernels.packed import PackedMeasure, PackedSweep, Stencil
 from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.simd import static
 from spinsweep.kernels.stencil import Packing
+from spinsweep.kernels.strips import Strips, strips
 from spinsweep.kernels.swendsen_wang import SwendsenWang
 from spinsweep.kernels.walkers import Load, Seats, Unload, Walkers, aligned
 from spinsweep.kernels.wolff import wolff
@@ -49,8 +50,8 @@ class Tables:
         return graph.by_colour(self.neighbours)
 
     @cached_property
-    def strips(self) -> clusters.Strips:
-        return clusters.strips(self.model.sites, self.model.edges)
+    def strips(self) -> Strips:
+        return strips(self.model.sites, self.model.edges)
 
 
 _tables = lru_cache(maxsize=2)(Tables)
@@ -143,10 +144,17 @@ class Engine:
         fields, _ = by_lane(self._fields, self.walkers.model, width, dtype)
         return Terms(lists, couplings, fields, form)
 
+    def _signed(self, stencil: Stencil) -> Stencil:
+        if self.recipe.template.parameters.disordered:
+            return self.tables.packing.reversing(stencil, self._couplings)
+        return stencil._replace(inverted=stencil.inverted.repeat(len(self.models), 0))
+
     def _measure(self, layout: Any) -> Step:
         if self.recipe.packable and not isinstance(layout, Lanes):
             packing = self.tables.packing
-            return PackedMeasure(self.walkers, self._bits, packing.measure, packing.coupling, packing.bonds)
+            return PackedMeasure(
+                self.walkers, self._bits, self._signed(packing.measure), packing.coupling, packing.bonds
+            )
         layout = layout if isinstance(layout, Lanes) else self._lanes_of(self._width)
         offsets = np.array([model.offset for model in self.models])
         return LaneMeasure(
@@ -154,7 +162,7 @@ class Engine:
         )
 
     def _packed_update(self, rule: str) -> Step:
-        packing, count = self.tables.packing, len(self.walkers.spins)
+        packing, rungs = self.tables.packing, len(self._tuning)
         in_field = self._counting or bool(self.walkers.field.any())
         directions = len(packing.update.directions)
         # Without a field, Metropolis is alike wherever half of the bonds or more are unsatisfied.
@@ -163,16 +171,17 @@ class Engine:
         classes = levels * edges * signs
         return PackedSweep(
             self.walkers,
+            self.seats,
             self._bits,
-            packing.update,
+            self._signed(packing.update),
             packing.coupling,
             rules.NAMES[rule],
             levels=static(levels),
             edges=static(edges),
             signs=static(signs),
             classes=static(classes),
-            digits=np.zeros((count, DIGITS, classes), np.uint64),
-            tabulated=np.zeros((count, 2)),
+            spellings=coins.spellings(rungs, classes),
+            tabulated=np.zeros((rungs, 2)),
             counting=self._counting,
             mirrored=self.recipe.mirrored,
         )

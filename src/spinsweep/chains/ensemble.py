@@ -9,9 +9,10 @@ from spinsweep.chains.engine import Engine
 from spinsweep.chains.state import State
 from spinsweep.kernels.probe import Probe, Profile, Waves
 from spinsweep.kernels.program import Program, Step
+from spinsweep.kernels.strips import strips
 from spinsweep.kernels.tally import Lowest, Record, Tally
 from spinsweep.kernels.tempering import Exchange, Ladders, Wander
-from spinsweep.kernels.walkers import Seats, Walkers, aligned
+from spinsweep.kernels.walkers import SLACK, Seats, Walkers, aligned
 from spinsweep.model.model import Model
 
 
@@ -97,17 +98,18 @@ class Ensemble:
         state, model = self.state, self.recipe.template
         common, product = (
             (self.walkers, self.seats, self.recipe.probe_every),
-            aligned((model.sites,), np.int8),
+            aligned((model.sites + SLACK,), np.int8),
         )
+        links = self.engine.tables.strips if self.recipe.replicas == 2 else strips(0, np.zeros((0, 2), int))
         probe = Probe(
             *common,
             tally=Tally(_flat(state.probe_counts), _flat(state.probe_blocks), _flat(state.probe_levels)),
             waves=waves(model),
-            patterns=model.staggered_patterns,
+            patterns=np.pad(model.staggered_patterns, [(0, 0), (0, SLACK)]),
             orders_staggered=bool(model.orders_staggered),
-            edges=model.edges.astype(np.uint32, order="C")
-            if self.recipe.replicas == 2
-            else np.zeros((0, 2), np.uint32),
+            strips=links.ends,
+            multiplicity=links.spread().astype(np.int8),
+            edges=len(links.place),
             product=product,
             series=_flat(state.series),
             histogram=_flat(state.histogram),
@@ -136,4 +138,6 @@ def waves(model: Model) -> Waves:
     angle = 2 * np.pi * np.arange(side) / side
     # Rounded, so that machines whose cosines differ in the last bit still agree.
     phases = np.stack([np.cos(angle), np.sin(angle)], 1).astype(np.float32).astype(float)
-    return Waves(basis, wave_axes(model), phases, aligned((2, model.sites // basis // side), np.int32))
+    return Waves(
+        basis, wave_axes(model), phases, aligned((2, model.sites // basis // side + SLACK), np.int32)
+    )

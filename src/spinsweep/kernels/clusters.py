@@ -1,7 +1,6 @@
 """Splits a graph into clusters, sixteen bonds at a time, and gives each cluster one coin.
 
-Bonds are grouped into *strips*: the bonds (j + k, i + k) for k below 16, with j < i. On a lattice
-nearly every strip is full. A cluster is a tree in which each site's parent comes before it.
+A cluster is a tree in which each site's parent comes before it.
 """
 
 from typing import NamedTuple
@@ -17,36 +16,16 @@ from spinsweep.kernels.simd import (
     load_whole,
     lowest_bit,
     row,
-    splat,
-    static,
+    steps,
     store,
     to_bits,
+    view,
     where,
 )
+from spinsweep.kernels.strips import STRIP, Strips
 from spinsweep.kernels.walkers import SLACK, aligned
 
-STRIP = static(16)
 PLACES = 4
-_STEPS = np.arange(16, dtype=np.uint32)
-_BITS = 1 << _STEPS
-
-
-class Strips(NamedTuple):
-    ends: np.ndarray  # uint32 (strip, 2): j and i
-    place: np.ndarray  # for each edge, 16 strip + k
-
-
-def strips(sites: int, edges: np.ndarray) -> Strips:
-    """Long bonds come first. Those shorter than a strip go backwards, so that none waits for the last."""
-    low = np.minimum(edges[:, 0], edges[:, 1]).astype(np.int64)
-    key = (sites - np.abs(edges[:, 0] - edges[:, 1]).astype(np.int64)) << 32 | low & ~15
-    ordered = np.sort(key, kind="stable")
-    keys = ordered[np.flatnonzero(np.diff(ordered, prepend=-1))]
-    first, length = keys & 0xFFFFFFFF, sites - (keys >> 32)
-    order = np.arange(len(keys))
-    order[length < 16] = order[length < 16][::-1]  # a reversal, so it is its own inverse
-    ends = np.stack([first, first + length], 1).astype(np.uint32)[order]
-    return Strips(ends, 16 * order[np.searchsorted(keys, key)] + (low & 15))
 
 
 class Forest(NamedTuple):
@@ -61,8 +40,7 @@ class Forest(NamedTuple):
 
 
 def forest(sites: int, layout: Strips, couplings: np.ndarray) -> Forest:
-    size = 16 * len(layout.ends)
-    table = np.array([np.bincount(layout.place, values, size) for values in couplings], np.float32)
+    table = np.array([layout.spread(values) for values in couplings], np.float32)
     present, negative = (np.packbits(bits, 1, "little").view(np.uint16) for bits in (table != 0, table < 0))
     strongest = np.abs(table, out=table).max(initial=0)
     alike = ((table == strongest) | (table == 0)).all()
@@ -89,8 +67,8 @@ def join(trees: Forest, strip: int, bonds: int) -> None:
     """Join the open bonds of a strip whose later end is still a root, and note the others."""
     parent, ends = row(trees.parent, 0), row(trees.ends, strip)
     earlier, later = load(parent, ends[0], STRIP), load_whole(parent, ends[1], STRIP)
-    roots = later == load(row(_STEPS, 0), 0, STRIP) + ends[1]
-    opened = splat(np.uint32(bonds), STRIP) & load(row(_BITS, 0), 0, STRIP) != 0
+    roots = later == view(steps(STRIP), np.uint32) + ends[1]
+    opened = (1 << steps(STRIP)) & bonds != 0
     store(parent, ends[1], where(opened & roots, earlier, later))
     row(trees.pending, 0)[strip] = bonds & ~to_bits(roots | (later == earlier))
 

@@ -1,7 +1,10 @@
-"""Tosses 512 biased coins at once, each with random bits of its own.
+"""Tosses 512 biased coins at once, each with random bits of its own, exactly to 64 binary digits.
 
-A coin takes the binary digit of its probability at the first place where its random bit is 0. Every
-round settles half of the coins that are left.
+A coin takes the digit of its probability at the first place where its random bit is 0, so every round
+settles half of those that are left. The few that outlast `ROUNDS` each get a whole random word.
+
+Coins may belong to several *classes*. The probability of a coin, as a 64-bit fraction, is the
+exclusive-or of the *limits* of its classes.
 """
 
 import numpy as np
@@ -9,33 +12,80 @@ import numpy as np
 from spinsweep.kernels import rng
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rng import WORDS
-from spinsweep.kernels.simd import Pointer, Static, Vector, load, splat, to_bits
+from spinsweep.kernels.simd import (
+    Pointer,
+    Static,
+    Vector,
+    load,
+    scratch,
+    splat,
+    static,
+    store,
+    to_bits,
+    where,
+)
 
-DIGITS = 64
-_FIRST_DIGITS = 11  # these settle all 512 coins four times in five
+ROUNDS = 9
+_END = 1  # of a spelling. With a counted loop LLVM would unroll the rounds, and run out of registers
+_SUMS = static(64)  # vectors, for up to 32 classes
+
+
+def spellings(count: int, classes: int) -> np.ndarray:
+    """Room for what `spell` writes."""
+    return np.zeros((count, classes + ROUNDS * ((classes + 1) // 2) + 1), np.uint64)
 
 
 @inline
-def spell(limit: int, digits: Pointer, stride: int) -> None:
-    """Write each binary digit of a probability, given times 2^64, as a word of zeros or of ones."""
-    for k in range(DIGITS):
-        digits[k * stride] = (limit << k) >> 63
+def spell(limits: Pointer, classes: Static, spelling: Pointer) -> None:
+    """The digits past `ROUNDS` of each limit; then, for each round and pair of classes, a place in `sums`.
+
+    That is the sum of those of the pair whose digit differs from the round before.
+    """
+    n, pairs = len(classes), (len(classes) + 1) // 2
+    for c in range(n):
+        spelling[c] = (limits[c] << ROUNDS) ^ ((c == 0) << 63)  # vectors compare as signed numbers
+    spelling[n + ROUNDS * pairs] = _END
+    for pair in range(pairs):
+        first, second = limits[2 * pair], limits[2 * pair + 1] if 2 * pair + 1 < n else 0
+        for k in range(ROUNDS):
+            changes = _changes(first, k) + 2 * _changes(second, k)
+            spelling[n + k * pairs + pair] = 8 * (4 * pair + changes) if changes else 0
+
+
+@inline
+def _changes(limit: int, k: int) -> int:
+    return (limit >> (63 - k) ^ (limit >> (64 - k) if k else 0)) & 1
 
 
 @inline
 def toss(
-    members: Pointer, classes: Static, digits: Pointer, open_: Vector, state: rng.State
+    members: Pointer, classes: Static, spelling: Pointer, open_: Vector, state: rng.State
 ) -> tuple[Vector, rng.State]:
-    """Toss the coins in `open_`. A digit is that of class 0, exclusive-or those of a coin's other classes."""
-    heads, k, stop = splat(np.uint64(0), WORDS), 0, _FIRST_DIGITS
+    """Toss the coins in `open_`. All belong to class 0, and `members` holds the masks of the others."""
+    n, pairs, none = len(classes), (len(classes) + 1) // 2, splat(np.uint64(0), WORDS)
+    sums, heads = scratch(np.uint64, _SUMS, WORDS), none
+    store(sums, 0, none)
+    for pair in range(pairs):
+        first = load(members, 16 * pair, WORDS) if pair else none - 1
+        store(sums, 32 * pair + 8, first)
+        if 2 * pair + 1 < n:
+            second = load(members, 16 * pair + 8, WORDS)
+            store(sums, 32 * pair + 16, second)
+            store(sums, 32 * pair + 24, first ^ second)
+    k = n
+    while spelling[k] != _END:
+        change = none
+        for pair in range(pairs):
+            change ^= load(sums, spelling[k + pair], WORDS)
+        k += pairs
+        bits, state = rng.draw(state, rng.SFC64)
+        heads, open_ = heads ^ (open_ & change), open_ & bits
+    heads &= open_ ^ -1
     while True:
-        while k < stop:
-            digit = splat(digits[k * len(classes)], WORDS)
-            for c in range(1, len(classes)):
-                digit ^= load(members, 8 * c, WORDS) & digits[k * len(classes) + c]
-            bits, state = rng.draw(state, rng.SFC64)
-            later = open_ & bits
-            heads, open_, k = heads | ((open_ ^ later) & digit), later, k + 1
-        if k > DIGITS - 2 or not to_bits(open_ != 0):
+        coin, limit = open_ & (0 - open_), splat(spelling[0], WORDS)  # the lowest of each word
+        for c in range(1, n):
+            limit ^= where(load(sums, 32 * (c >> 1) + 8 + 8 * (c & 1), WORDS) & coin == 0, none, spelling[c])
+        bits, state = rng.draw(state, rng.SFC64)
+        heads, open_ = heads | where(bits < limit, coin, 0), open_ ^ coin
+        if not to_bits(open_ != 0):
             return heads, state
-        stop += 2

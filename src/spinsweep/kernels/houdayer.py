@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from spinsweep.kernels import clusters
-from spinsweep.kernels.clusters import STRIP, Forest
+from spinsweep.kernels.clusters import Forest
 from spinsweep.kernels.simd import load, row, to_bits
+from spinsweep.kernels.strips import STRIP
 from spinsweep.kernels.walkers import Seats, Walkers
 
 

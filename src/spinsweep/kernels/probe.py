@@ -6,13 +6,29 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels.jit import inline
-from spinsweep.kernels.simd import Pointer, ahead, row, scratch, static
+from spinsweep.kernels.simd import (
+    Pointer,
+    ahead,
+    convert,
+    count_bits,
+    load,
+    row,
+    scratch,
+    splat,
+    static,
+    steps,
+    store,
+    to_bits,
+    total,
+    where,
+)
+from spinsweep.kernels.strips import STRIP
 from spinsweep.kernels.tally import Tally, add, bin_pairs
 from spinsweep.kernels.walkers import Seats, Walkers, due
 
 PROBES = ("staggered", "staggered2", "staggered4", "order2", "wave2", "q2", "q4", "q_wave2", "q_link")
 SERIES = ("series_e", "series_m", "series_staggered", "series_wave2")
-_PROBES, _ONE = static(len(PROBES)), static(1)
+_PROBES, _ONE, _SUMS, _SPINS = map(static, (len(PROBES), 1, 8, 64))
 
 
 class Waves(NamedTuple):
@@ -28,16 +44,25 @@ class Waves(NamedTuple):
 def _fold(waves: Waves, source: Pointer, layers: int, inner: int, out: Pointer) -> float:
     """Sum `source`, of shape (layers, side, inner), into `out`; return the power along its side."""
     side, real, imaginary = len(waves.phases), 0.0, 0.0
-    for k in range(inner):
-        out[k] = 0
+    for k in range(0, inner, len(_SUMS)):
+        store(out, k, splat(np.int32(0), _SUMS))
     for layer in range(layers):
         for x in range(side):
-            at, height = (layer * side + x) * inner, np.int32(0)
-            for k in range(inner):
-                height = np.int32(height + source[at + k])
-                out[k] += source[at + k]
+            at = (layer * side + x) * inner
+            height = source[at] if inner == 1 else _add(source, at, inner, out)
             real, imaginary = real + height * waves.phases[x, 0], imaginary + height * waves.phases[x, 1]
     return real * real + imaginary * imaginary
+
+
+@inline
+def _add(source: Pointer, first: int, count: int, out: Pointer) -> int:
+    """Add some values to `out`, and return their sum."""
+    sums = values = splat(np.int32(0), _SUMS)
+    for k in range(0, count, len(_SUMS)):
+        values = convert(load(source, first + k, _SUMS), np.int32)
+        store(out, k, load(out, k, _SUMS) + values)
+        sums += values
+    return total(sums - where(steps(_SUMS) > (count - 1) % len(_SUMS), values, 0))
 
 
 @inline
@@ -56,11 +81,12 @@ def _wave(waves: Waves, values: Pointer, sites: int) -> float:
 @inline
 def _multiply(a: Pointer, b: Pointer, out: Pointer, sites: int) -> float:
     """The product of two rows of spins; returns its mean."""
-    total = np.int32(0)
-    for i in range(sites):
-        out[i] = a[i] ^ b[i] | 1
-        total = np.int32(total + out[i])
-    return total / sites
+    unlike = 0
+    for i in range(0, sites, len(_SPINS)):
+        products = load(a, i, _SPINS) ^ load(b, i, _SPINS) | 1
+        store(out, i, products)
+        unlike += count_bits(to_bits(products < 0) << max(i + len(_SPINS) - sites, 0))
+    return (sites - 2 * unlike) / sites
 
 
 class Probe(NamedTuple):
@@ -73,7 +99,9 @@ class Probe(NamedTuple):
     waves: Waves
     patterns: np.ndarray  # int8 (pattern, site) of staggered order
     orders_staggered: bool
-    edges: np.ndarray  # uint32 (edge, 2), for the link overlap
+    strips: np.ndarray  # their ends, for the link overlap
+    multiplicity: np.ndarray  # int8: the edges at each place of each strip
+    edges: int
     product: np.ndarray  # room for a row of spins
     series: np.ndarray  # (rung, sample, column)
     histogram: np.ndarray  # (rung, bin) of the overlap
@@ -127,13 +155,14 @@ def _keep(self: Probe, rung: int, sample: tuple[float, float, float, float]) -> 
 
 @inline
 def _overlap(self: Probe, a: int, b: int, rung: int, values: Pointer) -> None:
-    sites, product, edges = self.walkers.sites, row(self.product, 0), row(self.edges, 0)
+    sites, product, ends = self.walkers.sites, row(self.product, 0), row(self.strips, 0)
     q = _multiply(row(self.walkers.spins, a), row(self.walkers.spins, b), product, sites)
-    links = 0
-    for k in range(len(self.edges)):
-        links += product[edges[2 * k]] * product[edges[2 * k + 1]]
+    unlike = splat(np.int32(0), STRIP)
+    for k in range(len(self.strips)):
+        differ = load(product, ends[2 * k], STRIP) != load(product, ends[2 * k + 1], STRIP)
+        unlike += convert(where(differ, load(row(self.multiplicity, 0), 16 * k, STRIP), 0), np.int32)
     values[5], values[6], values[7] = q * q, (q * q) ** 2, _wave(self.waves, product, sites)
-    values[8] = links / max(len(self.edges), 1)
+    values[8] = (self.edges - 2 * total(unlike)) / max(self.edges, 1)
     self.histogram[rung, round((q + 1) / 2 * (self.histogram.shape[1] - 1))] += 1
 
 

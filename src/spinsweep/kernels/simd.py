@@ -181,6 +181,13 @@ def splat(_: Any, number: Any, width: Any) -> Typed:
 
 
 @intrinsic
+def steps(_: Any, width: Any) -> Typed:
+    """0, 1, 2... as int32."""
+    vec = Vec(types.int32, len(width))
+    return vec(width), lambda c, b, s, v: c.get_value_type(vec)(list(range(vec.count)))
+
+
+@intrinsic
 def convert(_: Any, x: Any, dtype: Any) -> Typed:
     """The same values in another type. Integers count as signed, and true as -1."""
     vec = Vec(dtype.dtype, x.count)

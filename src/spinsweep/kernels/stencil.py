@@ -7,7 +7,7 @@ are neighbours, apart from across the seam of an odd side. Planes that share no 
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import count, product
 from math import prod
 
@@ -29,7 +29,7 @@ class Packing:
         self.half = tuple((side + 1) // 2 for side in lattice.shape)
         self.strides = [prod(self.half[axis + 1 :]) for axis in range(len(self.half))]
         backward = [Link(j, i, tuple(-x for x in offset), J) for i, j, offset, J in lattice.links]
-        links = [*lattice.links, *backward]
+        self._links = links = [*lattice.links, *backward]
         self.start: dict[Plane, int] = {}
         end = BLOCK  # a spare block at each end, for shifts that overrun
         for colour in self._colours(links):
@@ -44,6 +44,31 @@ class Packing:
             [self.sites], [(s, inverted) for s, _, inverted in once], self._paint([])
         )
         self.bonds = sum(int(np.bitwise_count(present).sum()) for _, present, _ in once)
+
+    def reversing(self, stencil: Stencil, couplings: np.ndarray) -> Stencil:
+        """`update` or `measure` for models whose couplings, (model, edge), may differ in sign from the lattice's."""
+        places = self._places if stencil is self.update else self._places[:, :1]
+        bits = np.zeros((len(couplings), len(stencil.directions) * self.words * 64), bool)
+        bits[:, places] = (couplings != self.lattice.bond_list().couplings)[..., None]
+        turned = (
+            np.packbits(bits, 1, "little").view(np.uint64).reshape(len(bits), len(stencil.directions), -1, 8)
+        )
+        turned = turned[:, :, stencil.blocks[:, 0] // 8].swapaxes(1, 2).reshape(len(bits), -1, 8)
+        added = turned ^ stencil.masks.reshape(-1, 8)[stencil.inverted // 8]
+        masks = np.concatenate(
+            [stencil.masks, added.ravel()], out=aligned((stencil.masks.size + added.size,), np.uint64)
+        )
+        inverted = np.arange(stencil.masks.size, masks.size, 8, np.uint32).reshape(len(bits), -1)
+        return stencil._replace(inverted=inverted, masks=masks)
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """For both ends of each edge: its direction times the length of the layout, plus the site's bit."""
+        bonds, sources = self.lattice.bond_list(), [link.source for link in self._links]
+        directions = np.reshape([sources[:k].count(source) for k, source in enumerate(sources)], (2, -1)).T
+        link = np.cumsum(np.diff(bonds.slots // self.lattice.cells, prepend=-1) != 0) - 1
+        line, x = np.divmod(bonds.ends, self.lattice.shape[-1])
+        return directions[link] * self.words * 64 + self.lines[line, x & 1] + (x >> 1)
 
     def _colours(self, links: list[Link]) -> list[list[Plane]]:
         colour: dict[Plane, int] = {}
@@ -147,14 +172,16 @@ class Packing:
                 (job,) = np.nonzero((mask[block] & active).any(-1))
                 bit = block[job] * BLOCK + distance
                 found.append(
-                    np.stack([job * len(slots) + direction, bit >> 3, bit & 7, name(mask[block[job]])], 1)
+                    np.stack([bit >> 3, bit & 7, name(mask[block[job]]), job * len(slots) + direction], 1)
                 )
         table = np.concatenate(found)
-        table = table[np.argsort(table[:, 0], kind="stable")]
-        first = np.searchsorted(table[:, 0], np.arange(len(block) * len(slots) + 1))
-        inverted = np.stack([name(mask[block]) for _, mask in slots], 1)
+        (idle,) = np.nonzero(np.bincount(table[:, 3], minlength=len(block) * len(slots)) == 0)
+        nothing = name(np.zeros((len(idle), 8), np.uint64))  # the kernel takes at least one shift a direction
+        table = np.concatenate([table, np.stack([0 * idle, 0 * idle, nothing, idle], 1)])
+        table = table[np.argsort(table[:, 3], kind="stable")]
+        table[:, 3] = np.diff(table[:, 3], append=-1) != 0
+        inverted = np.stack([name(mask[block]) for _, mask in slots], 1).reshape(1, -1)
         blocks = np.stack([8 * block, name(active), name(odd[block])], 1)
         masks = aligned((8 * len(known),), np.uint64)
         masks[:] = np.frombuffer(b"".join(known), np.uint64)
-        slot_table = np.stack([first, np.append(inverted, 0)], 1)
-        return Stencil(blocks, slot_table, np.ascontiguousarray(table[:, 1:]), masks, static(len(slots)))
+        return Stencil(*(x.astype(np.uint32) for x in (blocks, table, inverted)), masks, static(len(slots)))

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels import clusters, rng
-from spinsweep.kernels.clusters import STRIP, Forest
+from spinsweep.kernels.clusters import Forest
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rng import WORDS
 from spinsweep.kernels.rules import HEAT_BATH, boltzmann, bond_limit, probability, slope
 from spinsweep.kernels.simd import load, row, to_bits, view
+from spinsweep.kernels.strips import STRIP
 from spinsweep.kernels.walkers import Walkers
 
 
