@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinsweep.chains.algorithms import UPDATES
-from spinsweep.chains.chain import LANES, Recipe
+from spinsweep.chains.chain import LANES, Recipe, variant
 from spinsweep.kernels import clusters, coins, graph, rules
 from spinsweep.kernels.bits import Bits
 from spinsweep.kernels.houdayer import Houdayer
@@ -17,7 +17,7 @@ from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.simd import static
 from spinsweep.kernels.stencil import Packing
 from spinsweep.kernels.strips import Strips, strips
-from spinsweep.kernels.swendsen_wang import SwendsenWang
+from spinsweep.kernels.swendsen_wang import swendsen_wang
 from spinsweep.kernels.walkers import Load, Seats, Unload, Walkers, aligned
 from spinsweep.kernels.wolff import wolff
 from spinsweep.model.model import Model
@@ -52,6 +52,14 @@ class Tables:
     @cached_property
     def strips(self) -> Strips:
         return strips(self.model.sites, self.model.edges)
+
+    @cached_property
+    def equal_bonds(self) -> bool:
+        """Whether every realisation has one strength of bond. Asking those at hand would tie them together."""
+        if self.model.parameters.bonds not in ("constant", "bimodal", "diluted") or not len(self.model.edges):
+            return False
+        strengths = np.abs(variant(self.model, bonds="constant").couplings)
+        return strengths.min() == strengths.max() and self.strips.spread().max() == 1
 
 
 _tables = lru_cache(maxsize=2)(Tables)
@@ -196,11 +204,17 @@ class Engine:
         return LaneSweep(self.walkers, self._lanes_of(1), terms, np.zeros(0, np.uint32), rules.NAMES[rule])
 
     @cached_property
+    def _placed_couplings(self) -> np.ndarray:
+        return np.array([self.tables.strips.spread(couplings) for couplings in self._couplings], np.float32)
+
+    @cached_property
     def _forest(self) -> clusters.Forest:
-        return clusters.forest(self.walkers.sites, self.tables.strips, self._couplings)
+        return clusters.forest(self.walkers.sites, self.tables.strips, self._placed_couplings)
 
     def _swendsen_wang_update(self, _: str) -> Step:
-        return SwendsenWang(self.walkers, self._forest, self._fields, np.zeros(self.walkers.sites))
+        return swendsen_wang(
+            self.walkers, self._forest, self._placed_couplings, self._fields, self.tables.equal_bonds
+        )
 
     def _houdayer_update(self, _: str) -> Step:
         return Houdayer(self.walkers, self.seats, self._forest)

@@ -29,10 +29,10 @@ PLACES = 4
 
 
 class Forest(NamedTuple):
+    """Masks have a bit for each place of each strip, and are padded to whole vectors."""
+
     ends: np.ndarray
     present: np.ndarray  # uint16 (model, strip): the bonds whose coupling is not 0
-    negative: np.ndarray  # and those where it is below 0
-    strengths: np.ndarray  # float32 (model, 16 strip + k) of |J|; just one strip if all are alike
     parent: np.ndarray
     pending: np.ndarray  # uint16: for each strip, the open bonds that are still to be joined
     pairs: np.ndarray  # room for their ends
@@ -40,18 +40,20 @@ class Forest(NamedTuple):
 
 
 def forest(sites: int, layout: Strips, couplings: np.ndarray) -> Forest:
-    table = np.array([layout.spread(values) for values in couplings], np.float32)
-    present, negative = (np.packbits(bits, 1, "little").view(np.uint16) for bits in (table != 0, table < 0))
-    strongest = np.abs(table, out=table).max(initial=0)
-    alike = ((table == strongest) | (table == 0)).all()
+    """Room for clusters, given each model's couplings by place."""
+    present = masks(couplings != 0)
     return Forest(
-        *(layout.ends, present, negative),
-        strengths=np.full((len(table), 16), strongest) if alike else table,
+        layout.ends,
+        present,
         parent=aligned((sites + SLACK,), np.uint32),
-        pending=np.zeros(len(layout.ends) // 4 * 4 + 4, np.uint16),
+        pending=aligned(present.shape[1:], np.uint16),
         pairs=np.zeros(2 * len(layout.place) + 2, np.uint32),
         coins=aligned((sites + SLACK,), np.int8),
     )
+
+
+def masks(chosen: np.ndarray) -> np.ndarray:
+    return np.packbits(np.pad(chosen, [(0, 0), (0, -chosen.shape[1] % 512)]), 1, "little").view(np.uint16)
 
 
 @inline
@@ -100,7 +102,7 @@ def finish(trees: Forest) -> None:
 def _list_pending(trees: Forest) -> int:
     """List the grandparents of each pending bond's ends, where they differ."""
     parent, pairs, count = row(trees.parent, 0), row(trees.pairs, 0), 0
-    for word in range(len(trees.pending) >> 2):
+    for word in range((len(trees.ends) + 3) >> 2):
         bits = ahead(row(trees.pending, 0), 0, np.uint64)[word]
         while bits:
             k = lowest_bit(bits)

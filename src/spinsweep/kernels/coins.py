@@ -18,6 +18,7 @@ from spinsweep.kernels.simd import (
     Vector,
     load,
     scratch,
+    signed,
     splat,
     static,
     store,
@@ -27,12 +28,32 @@ from spinsweep.kernels.simd import (
 
 ROUNDS = 9
 _END = 1  # of a spelling. With a counted loop LLVM would unroll the rounds, and run out of registers
+_ONE = static(1)
 _SUMS = static(64)  # vectors, for up to 32 classes
 
 
-def spellings(count: int, classes: int) -> np.ndarray:
+def spellings(count: int, classes: int = 1) -> np.ndarray:
     """Room for what `spell` writes."""
     return np.zeros((count, classes + ROUNDS * ((classes + 1) // 2) + 1), np.uint64)
+
+
+@inline
+def limit(chance: float) -> int:
+    """A probability as a 64-bit fraction."""
+    return signed(np.uint64(min(chance, 1 - 2.0**-53) * 2.0**64))
+
+
+@inline
+def spell_chance(chance: float, spelling: Pointer) -> None:
+    """`spell` for coins that are all alike."""
+    limits = scratch(np.int64, _ONE, _ONE)
+    limits[0] = limit(chance)
+    spell(limits, _ONE, spelling)
+
+
+@inline
+def toss_alike(spelling: Pointer, open_: Vector, state: rng.State) -> tuple[Vector, rng.State]:
+    return toss(spelling, _ONE, spelling, open_, state)
 
 
 @inline
@@ -53,8 +74,8 @@ def spell(limits: Pointer, classes: Static, spelling: Pointer) -> None:
 
 
 @inline
-def _changes(limit: int, k: int) -> int:
-    return (limit >> (63 - k) ^ (limit >> (64 - k) if k else 0)) & 1
+def _changes(digits: int, k: int) -> int:
+    return (digits >> (63 - k) ^ (digits >> (64 - k) if k else 0)) & 1
 
 
 @inline
@@ -82,10 +103,10 @@ def toss(
         heads, open_ = heads ^ (open_ & change), open_ & bits
     heads &= open_ ^ -1
     while True:
-        coin, limit = open_ & (0 - open_), splat(spelling[0], WORDS)  # the lowest of each word
+        coin, bound = open_ & (0 - open_), splat(spelling[0], WORDS)  # the lowest of each word
         for c in range(1, n):
-            limit ^= where(load(sums, 32 * (c >> 1) + 8 + 8 * (c & 1), WORDS) & coin == 0, none, spelling[c])
+            bound ^= where(load(sums, 32 * (c >> 1) + 8 + 8 * (c & 1), WORDS) & coin == 0, none, spelling[c])
         bits, state = rng.draw(state, rng.SFC64)
-        heads, open_ = heads | where(bits < limit, coin, 0), open_ ^ coin
+        heads, open_ = heads | where(bits < bound, coin, 0), open_ ^ coin
         if not to_bits(open_ != 0):
             return heads, state

@@ -21,7 +21,6 @@ from spinsweep.kernels.simd import (
     popcount,
     rotate,
     row,
-    scratch,
     signed,
     splat,
     static,
@@ -72,7 +71,7 @@ def flood(lattice: Lattice) -> Flood | None:
     bits = np.packbits(masks, -1, "little").view(np.uint64)
     tables[:4, 1:-1] = bits.reshape(4, 8, height, words).transpose(0, 2, 3, 1)
     widths = np.minimum(columns - 64 * np.arange(words), 64)
-    return Flood(rows, columns, widths, coins.spellings(1, 1), *tables)
+    return Flood(rows, columns, widths, coins.spellings(1), *tables)
 
 
 @inline
@@ -84,9 +83,7 @@ def _place(self: Flood, y: int, word: int) -> int:
 @inline
 def pack(self: Flood, spins: Pointer, limit: int) -> None:
     """Take up a walker's spins, and its chance of opening a bond: `limit` / 2^31."""
-    limits = scratch(np.int64, _ONE, _ONE)
-    limits[0] = limit << 33
-    coins.spell(limits, _ONE, row(self.spelling, 0))
+    coins.spell_chance(limit * 2.0**-31, row(self.spelling, 0))
     for y in range(self.rows):
         for word in range(len(self.widths)):
             row(self.down, 0)[_place(self, y, word)] = to_bits(
@@ -135,12 +132,8 @@ def _open_bonds(self: Flood, spin: int, generator: Pointer) -> None:
     for i in range(stride, self.down.size - stride, 8):
         filler = load(row(self.filler, 0), i, WORDS)
         alike = (load(row(self.down, 0), i, WORDS) ^ (-1 - spin >> 1)) & load(row(self.sites, 0), i, WORDS)
-        across, state = coins.toss(
-            spelling, _ONE, spelling, alike & load(row(self.across, 0), i, WORDS), state
-        )
-        upward, state = coins.toss(
-            spelling, _ONE, spelling, alike & load(row(self.upward, 0), i, WORDS), state
-        )
+        across, state = coins.toss_alike(spelling, alike & load(row(self.across, 0), i, WORDS), state)
+        upward, state = coins.toss_alike(spelling, alike & load(row(self.upward, 0), i, WORDS), state)
         store(row(self.alike, 0), i, alike | filler)
         store(row(self.open_across, 0), i, across)
         store(row(self.open_upward, 0), i, upward | filler)

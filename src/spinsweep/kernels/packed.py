@@ -100,9 +100,7 @@ def _tabulate(self: PackedSweep, temperature: float, field: float, spelling: Poi
     for c in range(classes):
         n, odd, down = c % levels, c // levels % edges, c // (levels * edges)
         cost = 2 * self.coupling * (len(self.stencil.directions) - odd - 2 * n) + 2 * field * (1 - 2 * down)
-        limits[c] = np.uint64(
-            min(probability(self.rule, boltzmann(cost, temperature)), 1 - 2.0**-53) * 2.0**64
-        )
+        limits[c] = coins.limit(probability(self.rule, boltzmann(cost, temperature)))
     for stride, size in ((1, levels), (levels, edges), (levels * edges, len(self.signs))):
         for c in range(classes - 1, 0, -1):
             if c // stride % size:

@@ -175,6 +175,19 @@ def store(_: Any, pointer: Any, index: Any, x: Any) -> Typed:
 
 
 @intrinsic
+def prefetch(_: Any, pointer: Any, index: Any) -> Typed:
+    """Start to bring `pointer[index]` into the nearest cache."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        address = builder.bitcast(builder.gep(args[0], [args[1]]), cgutils.voidptr_t)
+        given = [address, *map(ir.IntType(32), (0, 3, 1))]  # to read, to keep, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+
+    return types.void(pointer, types.intp), emit
+
+
+@intrinsic
 def splat(_: Any, number: Any, width: Any) -> Typed:
     vec = Vec(types.unliteral(number), len(width))
     return vec(number, width), lambda c, b, s, v: _spread(c, b, v[0], number, vec)

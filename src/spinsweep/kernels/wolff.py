@@ -17,6 +17,7 @@ from spinsweep.kernels.simd import (
     load,
     load_whole,
     permute,
+    prefetch,
     row,
     signed,
     static,
@@ -30,7 +31,7 @@ from spinsweep.model.model import Model
 SETTLING_SWEEPS = 16
 RUNAWAY = 8  # a sweep stops at this many times N spins while tuning, as after a quench
 MOST_FLOODS = 10  # clusters a sweep; smaller ones are quicker to grow from a queue
-_SIXTEEN = static(16)
+_ONE, _SIXTEEN = static(1), static(16)
 # For each mask of up to 7 bits, the places of the set ones.
 _PLACES = np.argsort(~np.arange(128)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
@@ -47,6 +48,7 @@ class Wolff(NamedTuple):
     lists: Neighbours
     uniform: Static  # 1 for a ferromagnet of one coupling, with unrolled lists of at most 7 neighbours
     reach: Static  # the width of a vector that holds such a list
+    distant: Static  # 1 if such lists are too long for the nearest cache
     couplings: np.ndarray  # float32 (model, entry), padded to a multiple of 16
     fields: np.ndarray  # (model, site); empty when there are none
     limits: np.ndarray  # int32 (walker, entry): each bond's limit, with the sign of its coupling
@@ -90,8 +92,13 @@ def _sweep(self: Wolff, tables: Flood | None, w: int, rung: int) -> None:
     flooding = history[1] * MOST_FLOODS > history[0] * sites
     if tables is not None and flooding:
         flood.pack(tables, row(walkers.spins, w), self.limits[w, 0])
+    upcoming = int(rng.uniform(generator) * sites)
     while clusters < wanted and grown < most:
-        seed = int(rng.uniform(generator) * sites)
+        seed, upcoming = (
+            upcoming,
+            int(rng.uniform(generator) * sites),
+        )  # early, so that no cluster waits for it
+        prefetch(row(self.lists.site, 0), upcoming * len(self.lists.degree))
         if tables is not None and flooding:
             size, spin = flood.grow(tables, seed, generator)
             accepted = _allowed(walkers, w, size * spin * walkers.field[w])
@@ -147,23 +154,26 @@ def _grow_uniform(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
     spins, neighbour, degree = row(self.walkers.spins, w), row(self.lists.site, 0), len(self.lists.degree)
     queue, coins, flipped = row(self.queue, 0), row(self.signs, 0), np.int8(-spins[seed])
     queue[0], spins[seed] = seed, flipped
-    head, tail, first, caught = 0, 1, 0, 0
-    while head < tail or caught:
+    head, tail, caught, before = 0, 1, 0, load(neighbour, 0, self.reach)
+    while True:
         if used + degree > len(self.pool):
             _toss(self, w)
             used = 0
-        ready, following = signed(head < tail), signed(queue[head]) * degree
-        places = load_whole(row(_PLACES, caught >> 1), 0, self.reach)
-        store(queue, tail, permute(load_whole(neighbour, first, self.reach), places))
-        tail, first, caught = tail + count_bits(caught), following, 0
-        tossed = ahead(coins, used if ready else len(self.pool), np.int8)  # past the end, all are closed
+        ready, first = signed(head < tail), signed(queue[head]) * degree
+        near = load_whole(neighbour, first, self.reach)
+        store(queue, tail, permute(before, load_whole(row(_PLACES, caught >> 1), 0, self.reach)))
+        tail, before, caught = tail + count_bits(caught), near, 0
+        tossed = ahead(coins, used, np.int64)[0] & -ready
         for k in range(degree):
             j = neighbour[first + k]
-            change = (spins[j] ^ flipped) & tossed[k]  # -2 turns a spin over
+            if len(self.distant):
+                prefetch(neighbour, signed(j) * degree)
+            change = (spins[j] ^ flipped) & (tossed >> 8 * k)  # -2 turns a spin over
             spins[j] ^= change
             caught |= change & (2 << k)
         head, used = head + ready, used + degree
-    return tail, used
+        if (tail - head) | caught == 0:
+            return tail, used
 
 
 @inline
@@ -225,7 +235,14 @@ def wolff(
     couplings = np.pad(couplings.astype(np.float32, order="C"), [(0, 0), (0, -couplings.shape[1] % 16)])
     pool = np.zeros(max(min(sites, 1024), int(np.diff(lists.start).max())) // 16 * 16 + 16, np.uint32)
     return Wolff(
-        *(walkers, seats, lists, static(uniform), static(4 if degree <= 4 else 8), couplings, fields),
+        walkers,
+        seats,
+        lists,
+        uniform=static(uniform),
+        reach=static(4 if degree <= 4 else 8),
+        distant=static(uniform and lists.site.nbytes > 2**17),
+        couplings=couplings,
+        fields=fields,
         limits=np.zeros((len(walkers.spins), couplings.shape[1]), np.int32),
         tabulated=np.zeros(len(walkers.spins)),
         tuning=tuning,
