@@ -8,9 +8,9 @@ from oracle import MAIN, SIGMAS, TC, assert_exact, deviations, model_of, simulat
 from scipy.stats import chi2
 
 import spinsweep as ss
-from spinsweep.chains import chain, engine
-from spinsweep.chains.algorithms import UPDATES
-from spinsweep.kernels import graph, rules
+from spinsweep.chains import chain
+from spinsweep.chains.algorithms import UPDATES, Algorithm
+from spinsweep.kernels import rules
 from spinsweep.model.cells import CELLS, LATTICES
 from spinsweep.model.parameters import BONDS, Parameters
 
@@ -81,7 +81,7 @@ def test_every_update_agrees_with_enumeration(name):
 
 
 PACKED = ["square", "odd square", "2x2", "chain", "triangular antiferromagnet", "antiperiodic", "honeycomb"]
-PACKED += ["square open in a field", "odd antiferromagnet in a field"]
+PACKED += ["square open in a field", "odd antiferromagnet in a field", "bimodal bonds"]
 
 
 @pytest.mark.parametrize(
@@ -158,10 +158,15 @@ def test_flooded_wolff_clusters_feel_a_field():
         assert abs(curves[name].diff("algorithm").item()) < SIGMAS * error < 0.05
 
 
+@pytest.mark.parametrize("boundary", ["periodic", "open", "antiperiodic"])
 @pytest.mark.parametrize(
-    "name", ["square open in a field", "triangular antiferromagnet", "gaussian bonds", "square"]
+    ("lattice", "size"), [("chain", 1301), ("square", 37), ("cubic", 12), ("triangular", 34), ("kagome", 21)]
 )
-def test_unrolled_neighbour_lists_agree_with_enumeration(name, monkeypatch):
-    monkeypatch.setattr(graph, "FEWEST_UNROLLED", 0)
-    monkeypatch.setattr(engine, "_tables", engine.Tables)
-    check(MODELS[name], ["metropolis", "wolff"])
+def test_packed_bimodal_bonds_have_their_signs(lattice, size, boundary):
+    """A quench must measure the model's own energy, and end where no flip lowers it."""
+    model = ss.Model.lattice(lattice, size, boundary=boundary, bonds="bimodal", field=0.01)
+    assert chain.recipe(model, Algorithm.parse("metropolis")).kernels == ("packed",)
+    trace = ss.sample(model, temperature=1e-4, sweeps=300)
+    spins = trace.spins.values
+    assert trace.energy[-1] * model.sites == pytest.approx(model.energy(spins))
+    assert (model.energy(spins * (1 - 2 * np.eye(model.sites, dtype=np.int8))) > model.energy(spins)).all()

@@ -11,7 +11,7 @@ from spinsweep.model.parameters import BONDS
 
 AUTO = -1
 LANES = 16
-FEWEST_PACKED = 100  # sites; below this most of a 512-bit vector would be idle
+FEWEST_PACKED = 120  # sites; below this most of a 512-bit vector would be idle
 TEMPERING = ("parallel_tempering", "simulated_tempering")
 
 

@@ -9,11 +9,11 @@ from spinsweep.store.schema import BLOCKS
 SAMPLES, SAMPLES_WITH_DISORDER = 2048, 128  # the most that a chain's series keeps
 WORTH_SAVING = 2**24  # spin updates; a shorter chain is run again sooner than its state is written and read
 _NANOSECONDS = {
-    "packed": 0.2,
-    "lanes": 1.5,
+    "packed": 0.12,
+    "lanes": 1.3,
     "random_site": 8.0,
     "wolff": 6.0,
-    "swendsen_wang": 3.5,
+    "swendsen_wang": 3.0,
     "houdayer": 2.0,
 }
 _BOND_BYTES = {"packed": 0, "lanes": 90, "random_site": 90, "wolff": 100, "swendsen_wang": 90, "houdayer": 90}
@@ -49,8 +49,9 @@ def memory(recipe: Recipe, rungs: int, chains: int) -> int:
     )
     shared = 8 * model.sites + max(_BOND_BYTES[kernel] for kernel in recipe.kernels) * model.bond_count
     if recipe.kernels == ("packed",):
+        shared += (120 + 20 * models) * model.bond_count * model.parameters.disordered
         return shared + 4 * model.sites * chains * max(rungs, 1)
-    own_bonds = models > 1 or ("wolff" in recipe.kernels and not recipe.packable)
+    own_bonds = models > 1 or ("wolff" in recipe.kernels and (recipe.frustrated or not recipe.packable))
     return (
         shared
         + walkers * (10 * model.sites + 16 * model.bond_count * own_bonds)

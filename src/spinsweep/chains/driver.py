@@ -64,7 +64,7 @@ def advance(
             outcome.checkpoints |= {
                 c.id: state.dump(c, budget)
                 for c, state in running
-                if worth_saving(state) or state.seconds[0] > SLICE_SECONDS
+                if worth_saving(state)[0] or state.seconds[0] > SLICE_SECONDS
             }
             break
     return outcome

@@ -14,8 +14,8 @@ from spinsweep.kernels.tally import MOMENTS
 from spinsweep.store.schema import COLUMNS, Rows
 
 
-def worth_saving(state: State, k: int = 0) -> bool:
-    sweeps = state.burnt[k].mean() + state.counts[k, :, 0].mean()
+def worth_saving(state: State) -> np.ndarray:
+    sweeps = (state.burnt + state.counts[..., 0]).mean(1)
     return sweeps * state.seated.shape[2] * state.spins.shape[2] >= WORTH_SAVING
 
 
@@ -133,8 +133,8 @@ def _series(chain: Chain, state: State) -> Rows:
 def _resume(chains: Sequence[Chain], budget: Budget, state: State) -> list[np.ndarray]:
     """What a longer evaluation continues from, on the first row of each chain."""
     out, nothing = [], np.zeros(0, np.uint8)
-    for k, chain in enumerate(chains):
-        keep = chain.recipe.algorithm.schedule != "annealing" and worth_saving(state, k)
+    for k, (chain, long) in enumerate(zip(chains, worth_saving(state), strict=True)):
+        keep = long and chain.recipe.algorithm.schedule != "annealing"
         out += [np.frombuffer(state[k].dump(chain, budget), np.uint8) if keep else nothing]
         out += [nothing] * (len(chain.temperatures) - 1)
     return out

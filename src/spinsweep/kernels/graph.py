@@ -8,7 +8,6 @@ from spinsweep.kernels.jit import compiled, inline
 from spinsweep.kernels.simd import Static, row, signed, static
 
 UNROLLED_DEGREES = (2, 3, 4, 6, 8)
-FEWEST_UNROLLED = 32  # sites; each degree is compiled apart, which tiny graphs do not repay
 
 
 class Neighbours(NamedTuple):
@@ -38,9 +37,7 @@ def neighbours(sites: int, edges: np.ndarray, both_ways: bool = True, unroll: bo
     ends, step = np.require(edges, np.int32, ["C", "W"]).ravel(), 1 if both_ways else 2
     degrees = np.bincount(ends[::step], minlength=sites)
     most = int(degrees.max())
-    unrolled = bool(
-        unroll and most in UNROLLED_DEGREES and sites >= FEWEST_UNROLLED and degrees.mean() > 0.7 * most
-    )
+    unrolled = bool(unroll and most in UNROLLED_DEGREES and degrees.mean() > 0.7 * most)
     if unrolled:
         degrees[:] = most
     start = np.append(0, degrees.cumsum()).astype(np.uint32)

@@ -35,7 +35,7 @@ from spinsweep.kernels.walkers import Walkers, aligned
 SHARED, BY_LANE, PAIRED, CONSTANT = range(4)
 _FRESH = np.zeros(0, np.float32)
 TILE = 512  # random numbers drawn at a time
-_ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 32, TILE))
+_ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 16, TILE))
 
 
 class Lanes(NamedTuple):
@@ -217,16 +217,19 @@ class LaneMeasure(NamedTuple):
         n, sums = len(width), scratch(np.float64, _FOUR, width)
         for group in range(len(self.layout.spins)):
             spins = row(self.layout.spins, group)
-            binding = moment = splat(0.0, width)
+            binding, down = splat(0.0, width), splat(np.int32(0), width)
             for i in range(walkers.sites):
                 field = _bond_field(terms, group, spins, i, width)
                 if terms.fields.size:
                     field += _term(terms.fields, terms.form, group, i, width)
-                spin = convert(load(spins, i * n, width), np.float64)
-                binding, moment = fma(spin, field, binding), moment + spin
+                spin = load(spins, i * n, width)
+                binding, down = (
+                    fma(convert(spin, np.float64), field, binding),
+                    down - convert(spin < 0, np.int32),
+                )
             store(sums, 0, binding)
-            store(sums, n, moment)
+            store(sums, n, convert(down, np.float64))
             first, used = _members(walkers, group, width)
             for w in range(first, first + used):
-                walkers.magnetisation[w] = m = sums[n + w - first]
+                walkers.magnetisation[w] = m = walkers.sites - 2 * sums[n + w - first]
                 walkers.energy[w] = self.offset[walkers.model[w]] - sums[w - first] - walkers.field[w] * m

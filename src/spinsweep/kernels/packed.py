@@ -30,9 +30,7 @@ class Stencil(NamedTuple):
     """For each block of 512 spins and each direction, the masked shifts that fetch the neighbours."""
 
     blocks: np.ndarray  # (block, 3): its word; the masks of the sites to update, and of odd vacancy
-    shifts: (
-        np.ndarray
-    )  # (shift, 4), in the order of use: a byte, the bit within it, a mask; whether it is the last
+    shifts: np.ndarray  # (shift, 4), in order of use: a byte, a bit in it, a mask; 1 if it ends its direction
     inverted: np.ndarray  # (model, block * direction): the mask of the bonds that like spins break
     masks: np.ndarray  # uint64; a mask is named by its first word
     directions: Static
@@ -42,7 +40,7 @@ class Stencil(NamedTuple):
 def _broken(
     masks: Pointer, shift: Pointer, inverted: int, words: Pointer, spins: Vector
 ) -> tuple[Vector, Pointer]:
-    """Which of a block's bonds in one direction are unsatisfied, and the first shift of the next direction."""
+    """Which of a block's bonds in one direction are unsatisfied, and the next direction's first shift."""
     broken, octets = load(masks, inverted, WORDS), ahead(words, 0, np.uint8)
     while True:
         others = load(ahead(octets, shift[0], np.uint64), 0, WORDS)

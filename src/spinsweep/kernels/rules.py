@@ -12,7 +12,7 @@ NAMES = {"metropolis": METROPOLIS, "refusable_metropolis": REFUSABLE_METROPOLIS,
 
 _ROUND = 1.5 * 2**23  # adding it leaves a float32's nearest integer in the low bits
 _ROOT_HALF = 0x3F3504F3
-_SERIES = np.polynomial.Chebyshev.interpolate(lambda f: np.log1p(f) / f, 8, [0.5**0.5 - 1, 2**0.5 - 1])
+_SERIES = np.polynomial.Chebyshev.interpolate(lambda f: -np.log1p(f) / f, 7, [0.5**0.5 - 1, 2**0.5 - 1])
 _L = tuple(_SERIES.convert(kind=np.polynomial.Polynomial).coef.astype(np.float32))
 _C1, _C2, _C3, _C4, _C5, _C6 = (math.log(2) ** k / math.factorial(k) for k in range(1, 7))
 
@@ -34,9 +34,9 @@ def affordable(rule: int, bits: Vector) -> Vector:
     """`probability` turned round: the dE / T below which a flip is accepted, given 32 random bits."""
     uniform = convert((bits >> 1) | 1, np.float32)
     if rule == HEAT_BATH:
-        return log(convert(((bits ^ 0xFFFFFFFF) >> 1) | 1, np.float32) / uniform)
+        return _minus_log(uniform / convert(((bits ^ 0xFFFFFFFF) >> 1) | 1, np.float32))
     uniform *= 2.0**-31 / _ceiling(rule)
-    return where(uniform < 1.0, 0.0 - log(uniform), -np.inf)
+    return where(uniform < 1.0, _minus_log(uniform), -np.inf)
 
 
 @inline
@@ -66,14 +66,14 @@ def exp2(x: Vector) -> Vector:
 
 
 @inline
-def log(x: Vector) -> Vector:
-    """ln x to float32 precision, for a normal positive x."""
-    shifted = view(x, np.uint32) + (0x3F800000 - _ROOT_HALF)
-    f = view((shifted & 0x007FFFFF) + _ROOT_HALF, np.float32) - 1.0  # 1 + f is within a factor sqrt 2 of 1
+def _minus_log(x: Vector) -> Vector:
+    """-ln x to float32 precision, for a normal positive x."""
+    exponent = (view(x, np.int32) - _ROOT_HALF) & -0x800000
+    f = view(view(x, np.int32) - exponent, np.float32) - 1.0  # 1 + f is within a factor sqrt 2 of 1
     square = f * f
     low = fma(fma(f, _L[3], _L[2]), square, fma(f, _L[1], _L[0]))
-    high = fma(fma(square, _L[8], fma(f, _L[7], _L[6])), square, fma(f, _L[5], _L[4]))
-    return fma(fma(high, square * square, low), f, convert((shifted >> 23) - 127, np.float32) * math.log(2))
+    high = fma(fma(f, _L[7], _L[6]), square, fma(f, _L[5], _L[4]))
+    return fma(fma(high, square * square, low), f, convert(exponent, np.float32) * (-math.log(2) / 2**23))
 
 
 @inline

@@ -46,7 +46,7 @@ class Packing:
         self.bonds = sum(int(np.bitwise_count(present).sum()) for _, present, _ in once)
 
     def reversing(self, stencil: Stencil, couplings: np.ndarray) -> Stencil:
-        """`update` or `measure` for models whose couplings, (model, edge), may differ in sign from the lattice's."""
+        """`update` or `measure`, for couplings (model, edge) that may differ from the lattice's in sign."""
         places = self._places if stencil is self.update else self._places[:, :1]
         bits = np.zeros((len(couplings), len(stencil.directions) * self.words * 64), bool)
         bits[:, places] = (couplings != self.lattice.bond_list().couplings)[..., None]
@@ -58,7 +58,7 @@ class Packing:
         masks = np.concatenate(
             [stencil.masks, added.ravel()], out=aligned((stencil.masks.size + added.size,), np.uint64)
         )
-        inverted = np.arange(stencil.masks.size, masks.size, 8, np.uint32).reshape(len(bits), -1)
+        inverted = np.arange(stencil.masks.size, masks.size, 8, dtype=np.uint32).reshape(len(bits), -1)
         return stencil._replace(inverted=inverted, masks=masks)
 
     @cached_property
@@ -184,4 +184,5 @@ class Packing:
         blocks = np.stack([8 * block, name(active), name(odd[block])], 1)
         masks = aligned((8 * len(known),), np.uint64)
         masks[:] = np.frombuffer(b"".join(known), np.uint64)
-        return Stencil(*(x.astype(np.uint32) for x in (blocks, table, inverted)), masks, static(len(slots)))
+        blocks, table, inverted = (part.astype(np.uint32) for part in (blocks, table, inverted))
+        return Stencil(blocks, table, inverted, masks, static(len(slots)))

@@ -1,6 +1,6 @@
-"""Bonds grouped into *strips*, which a vector takes at once: the bonds (j + k, i + k) for k below 16, with j < i.
+"""Bonds grouped into *strips*, which a vector takes at once.
 
-On a lattice nearly every strip is full.
+A strip is the bonds (j + k, i + k) for k below 16, with j < i. On a lattice nearly every strip is full.
 """
 
 from typing import NamedTuple

@@ -101,7 +101,7 @@ def _toss_in_field(self: SwendsenWang, w: int) -> None:
 def swendsen_wang(
     walkers: Walkers, trees: Forest, couplings: np.ndarray, fields: np.ndarray, equal: bool
 ) -> SwendsenWang:
-    """The step for these walkers, given each model's couplings by place, and whether all are equally strong."""
+    """The step for these walkers, given each model's couplings by place, and whether all are as strong."""
     strengths, count = np.abs(couplings), len(walkers.spins)
     return SwendsenWang(
         walkers,
