@@ -55,7 +55,7 @@ class Tables:
 
     @cached_property
     def equal_bonds(self) -> bool:
-        """Whether every realisation has one strength of bond. Asking those at hand would tie them together."""
+        """Whether every realisation has one strength of bond, not just those that run together."""
         if self.model.parameters.bonds not in ("constant", "bimodal", "diluted") or not len(self.model.edges):
             return False
         strengths = np.abs(variant(self.model, bonds="constant").couplings)
