@@ -1,5 +1,6 @@
 """Multi-histogram reweighting (Ferrenberg and Swendsen) of one model, with jackknife resamples."""
 
+from itertools import pairwise
 import numpy as np
 
 from spinsweep.analysis.quantities import Array
@@ -55,32 +56,47 @@ def _samples(run: Run) -> dict[str, Array]:
 
 
 def _anchored_weights(run: Run, samples: dict[str, Array], groups: int) -> Array:
-    """Weights (temperature, sample, resample), summing to 1, that give the series the block means.
+    """Weights (sample, resample) that give each temperature's series its block means, and sum to 1 there.
 
     The series hold few of the sweeps, but the block means hold all. So each sample is weighted by
     1 + (x - series mean) . C^-1 (block mean - series mean), as in a survey's regression estimator.
     """
-    present = ~np.isnan(run.columns["series_e"])
-    kept = group_of(present, groups)[..., None] != np.arange(-1, groups)
-    present = present.reshape(len(present), -1, 1)
-    kept = (kept | ~(kept & present).any(1, keepdims=True)) & present
-    targets = {name: run.means(name, groups).T for name in samples}
+    targets = {name: means.T for name, means in run.means(samples, groups).items()}
     # About its mean, the square of the energy is not nearly a linear function of the energy.
     centre = targets["e"][:, :1]
     samples = samples | {"e2": (samples["e"] - centre) ** 2}
     targets["e2"] = targets["e2"] - 2 * centre * targets["e"] + centre**2
-    x, target = (np.stack([each[name] for name in samples], -1) for each in (samples, targets))
-    x, target = np.nan_to_num(x - target[:, :1]), np.nan_to_num(target - target[:, :1])
+    target = np.stack([targets[name] for name in samples], -1)
+    present = ~np.isnan(run.columns["series_e"])
+    group, present = group_of(present, groups), present.reshape(len(present), -1)
+    x = np.array([np.ones(present.shape), *samples.values()])
+    x[1:] -= target[:, 0].T[..., None]
+    x[np.isnan(x)] = 0
+    cell = (group + groups * np.arange(len(group))[:, None])[present]
+    return _regression(x[:, present].T, np.nan_to_num(target - target[:, :1]), cell)
 
-    weights = kept / kept.sum(1, keepdims=True)
-    average = weights.swapaxes(1, 2)
-    means = average @ x
-    squares = np.stack([average @ (x * x[..., k, None]) for k in range(x.shape[-1])], -1)
-    ridge = (RIDGE * squares[:, :1] + 1e-24) * np.eye(x.shape[-1])
+
+def _regression(x: Array, targets: Array, cell: Array) -> Array:
+    """`x` is (sample, 1 and the moments), in ascending cells of a temperature and a group."""
+    count, groups = len(targets), targets.shape[1] - 1
+    bounds = np.searchsorted(cell, np.arange(count * groups + 1))
+    sums = np.array([x[a:b].T @ x[a:b] for a, b in pairwise(bounds.tolist())]).reshape(count, groups, -1)
+    whole = sums.sum(1, keepdims=True)
+    left_out = sums[..., :1] < whole[..., :1]  # unless nothing would remain
+    sums = np.hstack([whole, whole - sums * left_out]).reshape(count, groups + 1, x.shape[1], -1)
+    means, squares = sums[..., 0, 1:] / sums[..., 0, :1], sums[..., 1:, 1:] / sums[..., :1, :1]
+    ridge = (RIDGE * squares[:, :1] + 1e-24) * np.eye(means.shape[-1])
     covariance = squares - means[..., None] * means[..., None, :] + ridge
-    slopes = np.linalg.solve(covariance, (target - means)[..., None])[..., 0]
-    weights *= np.maximum(1 + x @ slopes.swapaxes(1, 2) - (means * slopes).sum(-1)[:, None], LEAST_WEIGHT)
-    return weights / weights.sum(1, keepdims=True)
+    slopes = np.linalg.solve(covariance, (targets - means)[..., None])[..., 0]
+    lines = np.concatenate([1 - (means * slopes).sum(-1, keepdims=True), slopes], -1)
+    weights = np.empty((len(x), groups + 1))
+    spans = [slice(*ends) for ends in pairwise(bounds[::groups].tolist())]
+    for span, line in zip(spans, lines, strict=True):
+        np.maximum(x[span] @ line.T, LEAST_WEIGHT, out=weights[span])
+    weights[np.arange(len(x)), cell % groups + 1] *= ~left_out.ravel()[cell]
+    for span in spans:
+        weights[span] /= weights[span].sum(0)
+    return weights
 
 
 def _bins(energies: Array) -> Array:
@@ -108,14 +124,18 @@ class Histograms:
         self.temperatures, self.correction = run.temperatures, run.correction(groups)
         present = ~np.isnan(samples["e"])
         counts = 1 / (1 / run.independent + 1 / (ANCHOR_GAIN * present.sum(1)))
-        weights = (_anchored_weights(run, samples, groups) * counts[:, None, None])[present]
+        weights = _anchored_weights(run, samples, groups)
+        weights *= counts.repeat(present.sum(1))[:, None]
         bins = np.unique(_bins(samples["e"])[present], return_inverse=True)[1]
         self.energies = run.sites * np.bincount(bins, samples["e"][present]) / np.bincount(bins)
 
-        def binned(values: Array) -> Array:
-            return csc_array((values, bins, np.arange(len(bins) + 1))) @ weights
+        binning = csc_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)))
 
-        histogram = binned(np.ones(len(bins)))
+        def binned(values: Array) -> Array:
+            binning.data = values
+            return binning @ weights
+
+        histogram = binning @ weights
         self.log_base, factors = self._solve(histogram, counts, run.sites * np.nanmean(samples["e"], 1))
         self.density = histogram * factors
         self.sums = {name: binned(values[present]) * factors for name, values in samples.items()}

@@ -139,7 +139,7 @@ def _over_time(scan: Scan, order: Order) -> tuple[Array, dict[str, Array]]:
     """One model: reweighted where the series allow, and otherwise the block means."""
     if order is OVERLAP or not {"series_e", "series_m"} <= set(scan.chains):
         _, run = next(scan.runs(("probes", *_needs(order))))
-        means = {name: run.means(name, GROUPS) for name in _needs(order) if name in run.columns}
+        means = run.means([name for name in _needs(order) if name in run.columns], GROUPS)
         return run.temperatures, {name: stretched(x, run.correction(GROUPS)) for name, x in means.items()}
     unwanted = () if order is STAGGERED else (*PROBES[:3], "series_staggered")
     _, run = next(scan.runs(tuple(name for name in (*BLOCKS, *PROBES, *SERIES) if name not in unwanted)))

@@ -1,6 +1,6 @@
 """A grid of chains as scans over temperature: one for each combination of the other keys."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,9 +47,15 @@ class Run(NamedTuple):
         values, weights = (self.columns[name] for name in (moment, weight_of(moment)))
         return mean(values.reshape(len(values), -1), weights.reshape(len(values), -1))
 
-    def means(self, moment: str, groups: int) -> Array:
-        """Resamples of a moment at each temperature, from the block means."""
-        return left_out_means(self.columns[moment], self.columns[weight_of(moment)], groups)
+    def means(self, moments: Collection[str], groups: int) -> dict[str, Array]:
+        """Resamples of some moments at each temperature, from the block means."""
+        found: dict[str, Array] = {}
+        for weight in dict.fromkeys(map(weight_of, moments)):
+            names = [name for name in moments if weight_of(name) == weight]
+            values = np.concatenate([self.columns[name] for name in names])
+            means = left_out_means(values, np.tile(self.columns[weight], (len(names), 1, 1)), groups)
+            found |= zip(names, np.hsplit(means, len(names)), strict=True)
+        return found
 
     def correction(self, groups: int) -> Array:
         """By how much the jackknife's variance falls short, where its groups are not long beside tau."""
