@@ -1,6 +1,7 @@
 """Multi-histogram reweighting (Ferrenberg and Swendsen) of one model, with jackknife resamples."""
 
 from itertools import pairwise
+
 import numpy as np
 
 from spinsweep.analysis.quantities import Array

@@ -21,6 +21,7 @@ from spinsweep.kernels.simd import (
     flipped,
     fma,
     load,
+    prefetch,
     row,
     scratch,
     signed,
@@ -34,6 +35,7 @@ from spinsweep.kernels.walkers import Walkers, aligned
 # Forms of a table: one model for all lanes, any models, two in each group, or one value for every bond.
 SHARED, BY_LANE, PAIRED, CONSTANT = range(4)
 _FRESH = np.zeros(0, np.float32)
+AHEAD = 16  # random sites that are on their way from memory
 TILE = 512  # random numbers drawn at a time
 _ONE, _FOUR, _MANY, _TILE = map(static, (1, 4, 16, TILE))
 
@@ -168,13 +170,25 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
             i, field = signed(order[t]), uniform
             if terms.fields.size:
                 field += _term(terms.fields, terms.form, group, i, width)
-            listed = i if n == 1 and len(self.order) == 0 else done + t
+            listed = done + t
+            if n == 1 and len(self.order) == 0:
+                listed = i
+                _fetch_ahead(terms, group, spins, signed(order[min(t + AHEAD, count - 1)]))
             field += convert(_bond_field(terms, group, spins, listed, width), np.float32)
             spin = load(spins, i * n, width)
             flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
             store(spins, i * n, flipped(flip, spin))
             flips -= convert(flip, np.int32)
     return flips
+
+
+@inline
+def _fetch_ahead(terms: Terms, group: int, spins: Pointer, site: int) -> None:
+    """Random sites of a large model miss the cache."""
+    first, _ = span(terms.lists, site)
+    prefetch(row(terms.lists.site, 0), first)
+    prefetch(row(terms.couplings, group if len(terms.form) == BY_LANE else 0), first)
+    prefetch(spins, site)
 
 
 @inline
