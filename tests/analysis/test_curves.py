@@ -7,6 +7,7 @@ from synthetic import ENERGY, MAGNETISATION, WIDTH, ar1, grid
 import spinsweep as ss
 from spinsweep.analysis import curves as module
 from spinsweep.analysis.quantities import MAIN
+from spinsweep.analysis.resolution import UNSEEN
 from spinsweep.analysis.verdict import REASONS
 from spinsweep.store.writer import Writer
 
@@ -104,7 +105,8 @@ def test_frozen_chains_agree_whatever_their_sign():
     m = np.ones((1, 1, 4, 100)) * np.array([1, -1, 1, 1])[:, None]
     point = ss.curves(grid(np.full(m.shape, -1.9), m))
     assert point.converged
-    assert (point.magnetisation, point.magnetisation_error) == (1, 0)
+    assert point.magnetisation == 1
+    assert point.magnetisation_error.item() == pytest.approx(2 * UNSEEN / (m.size * point.sites.item()))
     assert 0 <= point.heat_capacity < 1e-12
     assert point.signed_magnetisation_error > 0.5
 

@@ -6,6 +6,7 @@ from scipy import stats
 from spinsweep.analysis.curves import curves
 from spinsweep.analysis.jackknife import Estimate, Jackknife, block_estimates
 from spinsweep.analysis.quantities import EVERY_SWEEP, MAIN, QUANTITIES, Moments
+from spinsweep.analysis.resolution import allowing_for_unseen_flips
 
 
 def test_equal_groups_give_the_standard_error_and_the_unbiased_variance():
@@ -43,7 +44,8 @@ def test_a_chain_can_foresee_what_curves_will_report():
     chain = synthetic.chains(1, sweeps=600, tau=10).squeeze()
     moments = {name: chain[name].values for name in EVERY_SWEEP}
     reported = curves(chain)
-    for name, pair in block_estimates(MAIN, moments, chain.samples.values, 64, 1.0, tau=10).items():
+    own = block_estimates(MAIN, moments, chain.samples.values, 64, 1.0, tau=10)
+    for name, pair in allowing_for_unseen_flips(own, 600 * 64, 1.0).items():
         assert pair == pytest.approx((reported[name].item(), reported[f"{name}_error"].item()))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import MAIN, TC, assert_exact, model_of, simulate
+from oracle import MAIN, TC, assert_exact, deviations, model_of, simulate
 
 import spinsweep as ss
 
@@ -129,4 +129,13 @@ def test_an_antiferromagnet_in_a_field_converges():
 
 def test_rounding_is_no_heat_capacity():
     curves = ss.curves(simulate(size=3, coupling=0.7, field=0.13, temperature=1e-6))
-    assert (curves.heat_capacity.item(), curves.heat_capacity_error.item()) == (0, 0)
+    assert curves.heat_capacity.item() == 0
+    assert curves.heat_capacity_error.item() < 1e-4  # all that so many sweeps can resolve
+
+
+@pytest.mark.parametrize("size", [4, 64])
+def test_errors_cover_excitations_too_rare_to_be_seen(size):
+    keys = {"size": size, "temperature": [0.4, 0.45, 0.5, 0.55]}
+    curves, exact = ss.curves(simulate(**keys)), ss.exact(model_of(keys), keys["temperature"])
+    found = deviations(curves, exact, ("energy", "heat_capacity"), precision=1e-3)
+    assert max(found.values()) < 3.5

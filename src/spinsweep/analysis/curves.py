@@ -9,6 +9,7 @@ from spinsweep.analysis import verdict
 from spinsweep.analysis.averages import average_realisations, pool_seeds
 from spinsweep.analysis.profiles import profiles
 from spinsweep.analysis.quantities import EVERY_SWEEP, QUANTITIES, Array, available
+from spinsweep.analysis.resolution import allowing_for_unseen_flips
 from spinsweep.analysis.slabs import AVERAGED, Grid, Slab
 from spinsweep.analysis.summary import DRIFTING, EXTRAS, WINDOWS, Summary, lengths, mean, summarise
 from spinsweep.errors import InputError
@@ -95,6 +96,8 @@ def _reduce(grid: Grid, slab: Slab) -> dict[str, Array]:
     results = average_realisations(realisations, constants)
     drifts = verdict.equilibration(grid, slab, chains, realisations)
     reason = verdict.reasons(verdict.judge(chains, realisations, drifts, results))
+    spins_seen = np.nansum(_by_point(chains["samples"]), -1) * constants["sites"]
+    results = allowing_for_unseen_flips(results, spins_seen, constants["temperature"])
     converged = np.asarray(reason == "")
     withheld = ~converged & verdict.automatic(chains)
 

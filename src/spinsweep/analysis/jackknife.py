@@ -90,7 +90,7 @@ def block_estimates(
 ) -> dict[str, tuple[Array, Array]]:
     """The value and error of each named quantity, from block means of shape (..., blocks).
 
-    Given the chain's `tau`, counted in measurements, these are what `curves` reports for it.
+    Given the chain's `tau`, counted in measurements, these are what `curves` finds in its blocks.
     """
     estimates = over_blocks(names, moments, weights, tau, sites=sites, temperature=temperature, length=length)
     return {name: (estimate.best(name), estimate.error) for name, estimate in estimates.items()}
