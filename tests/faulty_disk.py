@@ -5,6 +5,8 @@ import itertools
 import os
 from pathlib import Path
 
+from spinsweep.errors import RunError
+
 STEPS = [
     (os, "fsync"),
     *((Path, name) for name in ("mkdir", "write_bytes", "write_text", "replace", "rename")),
@@ -22,6 +24,19 @@ class Disk:
 
     def arm(self, failing, error=None):
         self.failing, self.error, self.steps, self.failed = failing, error, itertools.count(), False
+
+    def fills_during(self, step, work):
+        """Whether `work` gets as far as `step`, where the disk fills. If so, it must say what happened."""
+        self.arm(step, full())
+        try:
+            work()
+            message = ""
+        except RunError as error:
+            message = str(error)
+        filled = self.failed
+        self.arm(None)
+        assert ("the disk is full" in message) if filled else not message
+        return filled
 
     def _wrap(self, name, step):
         def wrapped(*args, **options):

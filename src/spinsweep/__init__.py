@@ -1,6 +1,22 @@
 """Parameter sweeps of the Ising model. Names load on first use, so that importing is instant."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors and type checkers
+    from spinsweep.analysis.critical import critical as critical
+    from spinsweep.analysis.curves import curves as curves
+    from spinsweep.analysis.exact import exact as exact
+    from spinsweep.analysis.reweight import reweight as reweight
+    from spinsweep.chains import cooling as cooling
+    from spinsweep.chains.sample import sample as sample
+    from spinsweep.errors import InputError as InputError
+    from spinsweep.errors import RunError as RunError
+    from spinsweep.model.model import Model as Model
+    from spinsweep.plots.kinds import plot as plot
+    from spinsweep.search.solve import solve as solve
+    from spinsweep.store.grid import open as open
+    from spinsweep.sweep.runner import run as run
+    from spinsweep.sweep.spec import Sweep as Sweep
 
 __version__ = "0.1.0"
 

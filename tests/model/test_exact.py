@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import ellipk, logsumexp
 
-from spinsweep.analysis.exact import exact, solvable
+from spinsweep.analysis.exact import cost, exact
 from spinsweep.errors import InputError
 from spinsweep.model.exact import chain, enumeration, kac_ward, kaufman
 from spinsweep.model.model import Model
@@ -225,15 +225,13 @@ def test_degenerate_ground_states_keep_their_entropy_however_cold():
     ids=repr,
 )
 def test_other_models_are_told_what_is_solvable(model):
-    assert not solvable(model)
+    assert cost(model) == np.inf
     with pytest.raises(InputError, match="up to 28 spins"):
         exact(model, temperature=2)
 
 
 def test_quickly_leaves_out_slow_solutions():
-    assert solvable(lattice("square", 32, boundary="open"), quickly=True)
-    assert solvable(lattice("cubic", 3))
-    assert not solvable(lattice("cubic", 3), quickly=True)
+    assert cost(lattice("square", 32, boundary="open")) < 0.03 < cost(lattice("cubic", 3)) < np.inf
 
 
 @pytest.mark.parametrize("temperature", [0, [1, -1], np.nan, [], "hot", [[1, 2]], [1, [2]], True, None])

@@ -44,7 +44,7 @@ def test_bad_parameters_are_refused_by_name(keys, message):
 def test_names_are_matched_whatever_their_case_and_spaces():
     assert canonical("boundary", " Anti-Periodic , OPEN") == "antiperiodic,open"
     typed = Model.lattice("Hypercubic 4", np.int64(2), bonds="Gaussian ")
-    assert typed == Model.from_parameters(Parameters("hypercubic4", 2, bonds="gaussian"))
+    assert typed == Model(Parameters("hypercubic4", 2, bonds="gaussian"))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,27 +47,23 @@ def one_coordinate(monkeypatch):
 def test_a_full_disk_at_every_step_of_a_run(tmp_path, disk):
     old, new = few([0, 1], ()), few([2, 3], ("spins",))
     lengths = set()
+
+    def work(path, commits):
+        with Writer(path) as run:
+            run.save_checkpoints("task", {"id": b"state"})
+            for rows in (old, new):
+                run.append(rows)
+                run.commit()
+                commits.append(len(run.table))
+            run.drop_checkpoints("task")
+
     for step in itertools.count():
-        path, committed = tmp_path / str(step), 0
-        disk.arm(step, full())
-        try:
-            with Writer(path) as run:
-                run.save_checkpoints("task", {"id": b"state"})
-                for rows in (old, new):
-                    run.append(rows)
-                    run.commit()
-                    committed += 2
-                run.drop_checkpoints("task")
-        except RunError as error:
-            message = str(error)
-        else:
-            assert not disk.failed
+        path, commits = tmp_path / str(step), [0]
+        if not disk.fills_during(step, partial(work, path, commits)):
             break
-        disk.arm(None)
-        assert "the disk is full" in message
         with Writer(path) as run:
             stored = len(run.table)
-            assert stored in (committed, committed + 2)
+            assert stored in (commits[-1], commits[-1] + 2)
             assert run.table.checkpoints() in ({}, {"task": {"id": b"state"}})
             for rows in (old, new)[stored // 2 :]:
                 run.append(rows)

@@ -3,11 +3,12 @@
 import itertools
 import os
 import signal
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 import xarray as xr
-from faulty_disk import Disk, full
+from faulty_disk import Disk
 from oracle import simulate
 from runs import SMALL, assert_as_one_go, files, run, sweep_file
 
@@ -69,16 +70,8 @@ def test_a_disk_that_fills_at_any_step_of_a_run(tmp_path, monkeypatch, stride):
     disk, expected, seen = Disk(monkeypatch), simulate(**keys), set()
     for step in itertools.count(0, stride):
         store = tmp_path / str(step)
-        disk.arm(step, full())
-        try:
-            run(store, **keys)
-        except ss.RunError as error:
-            message = str(error)
-        else:
-            assert not disk.failed
+        if not disk.fills_during(step, partial(run, store, **keys)):
             break
-        disk.arm(None)
-        assert "the disk is full" in message
         if (store / "zarr.json").exists():
             seen.add((ss.open(store).temperature.size, bool(Table.open(store).checkpoints())))
         xr.testing.assert_identical(run(store, **keys), expected)

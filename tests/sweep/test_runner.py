@@ -106,8 +106,8 @@ def test_a_log_gets_plain_lines_with_the_time_left(monkeypatch, capsys):
             meter.show(cores=4)
     assert capsys.readouterr().err.splitlines() == [
         "waiting for workers to join the scheduler",
-        "  0%  0 of 8 chains, waiting for workers",
-        " 25%  2 of 8 chains on 4 cores, about 3.0 min left",
+        "  0%  0 of 8 chains finished, waiting for workers",
+        " 25%  2 of 8 chains finished, about 3.0 min left on 4 cores",
     ]
 
 

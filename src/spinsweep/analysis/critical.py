@@ -1,6 +1,6 @@
 """`critical`: the critical temperature and exponents, by finite-size scaling."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from spinsweep.analysis.curves import Source, labelled
-from spinsweep.analysis.drift import Fit, correction_exponents, fit
+from spinsweep.analysis.drift import correction_exponents
+from spinsweep.analysis.exponents import Scaling, Sizes
 from spinsweep.analysis.quantities import Array
 from spinsweep.analysis.scaling import (
     DISORDERED,
@@ -16,8 +17,6 @@ from spinsweep.analysis.scaling import (
     RATIOS,
     SIGNIFICANT,
     Crossing,
-    Curve,
-    Point,
     crossing,
     curves_of,
     order_of,
@@ -27,7 +26,6 @@ from spinsweep.analysis.scans import Place, Scans
 from spinsweep.analysis.select import parameters_at
 from spinsweep.errors import InputError
 
-Sizes = dict[int, dict[str, Curve]]
 Crossings = dict[tuple[str, int, int], Crossing]  # by ratio, size and smaller size
 
 RESULTS = {
@@ -56,9 +54,6 @@ TEXTS = {
 DRIFTS = {f"{name}_drift": (f"part of {name}_error that is not noise", "") for name in RESULTS}
 MOST_SIZES = 64
 LISTED = 1.0  # the significance from which a crossing is listed, once another has shown a transition
-STEPS = 30
-POOR_FIT = 4.0  # chi^2 for each degree of freedom
-COARSE = 0.05  # relative doubt in a slope, from interpolation
 
 
 def critical(chains: Source) -> xr.Dataset:
@@ -166,97 +161,6 @@ def _critical_point(
     for name, each in fits.items():
         found |= {name: each.value, f"{name}_error": each.error, f"{name}_drift": each.drift}
     return found
-
-
-class Scaling:
-    """The fits over those sizes whose temperatures reach the crossing."""
-
-    def __init__(self, sizes: Sizes, start: Crossing, omegas: tuple[float, ...]) -> None:
-        def reaching(names: list[str]) -> Sizes:
-            return {
-                size: curves
-                for size, curves in sizes.items()
-                if all(name in curves and curves[name].reaches(start.temperature) for name in names)
-            }
-
-        self.ratios = [name for name in RATIOS if len(reaching([name])) > 1]
-        self.sizes, self.omegas = reaching(self.ratios), omegas
-        self.lengths = np.array(list(self.sizes), float)
-        spans = [curves[name].temperatures[[0, -1]] for curves in self.sizes.values() for name in self.ratios]
-        self.span = np.max(spans, 0)[0], np.min(spans, 0)[1]
-        self.tc = self._locate(start.temperature)
-
-    def _points(self, names: list[str], temperature: float, derivative: int = 0) -> list[list[Point]]:
-        at = float(np.clip(temperature, *self.span))
-        return [[curves[name](at, derivative) for curves in self.sizes.values()] for name in names]
-
-    def _locate(self, guess: float) -> Fit:
-        """Near Tc each ratio is R* + its slope times (T - Tc), so refit there until T is Tc."""
-        for _ in range(STEPS):
-            slopes = np.array(
-                [[point.resamples[0] for point in row] for row in self._points(self.ratios, guess, 1)]
-            )
-            excess = fit(self._points(self.ratios, guess), slopes, self.lengths, self.omegas)
-            tc = excess._replace(resamples=guess - excess.resamples)
-            # Half steps, as the errors and slopes change with the temperature
-            previous, guess = guess, float(np.clip(guess - excess.value / 2, *self.span))
-            if abs(guess - previous) < 0.01 * tc.error:
-                break
-        # No data vouch for the way from the last temperature to a Tc beyond it.
-        return tc._replace(drift=np.hypot(tc.drift, tc.value - np.clip(tc.value, *self.span)))
-
-    def _power(self, logs: Callable[[float], list[list[Point]]]) -> Fit:
-        """The power of L at Tc, with the errors of Tc carried into it."""
-
-        def at(temperature: float) -> Fit:
-            return fit(logs(temperature), np.log(self.lengths), self.lengths, self.omegas)
-
-        centre = float(np.clip(self.tc.value, *self.span))
-        low, high = np.clip([centre - self.tc.error, centre + self.tc.error], *self.span)
-        middle, slope = at(centre), (at(high).value - at(low).value) / (high - low)
-        drift = np.hypot(middle.drift, slope * self.tc.drift)
-        return Fit(middle.resamples + slope * (self.tc.resamples - self.tc.value), drift, middle.misfit)
-
-    def _log_slopes(self, temperature: float) -> list[list[Point]]:
-        """To first order in the noise, which could otherwise carry a resample through zero."""
-
-        def log(point: Point) -> Point:
-            slope = min(point.resamples[0], -float(point.error), -1e-12)
-            return Point(
-                np.log(-slope) + (point.resamples - point.resamples[0]) / slope, point.doubt / -slope
-            )
-
-        return [list(map(log, row)) for row in self._points(self.ratios, temperature, 1)]
-
-    def exponents(self) -> dict[str, Fit]:
-        thermal = self._power(self._log_slopes)
-        amplitude = self._power(lambda temperature: self._points(["amplitude"], temperature))
-        nu = 1 / thermal.value if thermal.value > 0 else np.nan
-        return {
-            "nu": Fit(
-                nu - nu**2 * (thermal.resamples - thermal.value), nu**2 * thermal.drift, thermal.misfit
-            ),
-            "beta_over_nu": amplitude._replace(resamples=-amplitude.resamples),
-            "gamma_over_nu": self._power(lambda temperature: self._points(["square"], temperature)),
-        }
-
-    def notes(self, sizes: Sizes) -> list[str]:
-        near = f"{self.tc.value:.4g}"
-        unused = ", ".join(str(size) for size in sizes if size not in self.sizes)
-        slopes = [point for row in self._points(self.ratios, self.tc.value, 1) for point in row]
-        coarse = any(point.doubt > COARSE * abs(point.resamples[0]) for point in slopes)
-        causes = {
-            f"L = {unused} is left out; run it on both sides of T = {near}": unused,
-            "two sizes cannot measure the drift, so a typical one is assumed; add sizes": len(self.sizes) < 3,
-            f"the curves are interpolated coarsely; add temperatures near {near}": coarse,
-            "Tc lies outside the temperatures that all sizes share; widen them": (
-                not self.span[0] <= self.tc.value <= self.span[1]
-            ),
-            "the sizes scale poorly, so the errors are widened; leave out the smallest, or add larger ones": (
-                self.tc.misfit > POOR_FIT
-            ),
-        }
-        return [text for text, applies in causes.items() if applies]
 
 
 def _too_few(sizes: list[int]) -> str:

@@ -13,7 +13,6 @@ from spinsweep.model.exact import chain, enumeration, kac_ward, kaufman
 from spinsweep.model.model import Model
 
 METHODS = (enumeration, kaufman, kac_ward, chain)  # the one that gives the most quantities comes first
-QUICK = 0.03  # seconds for one temperature
 MAX_TEMPERATURES = 100_000
 
 SOLVABLE = (
@@ -29,11 +28,6 @@ def cost(model: Model) -> float:
     """Estimated seconds that `exact` takes for one temperature; infinite if it cannot. Builds nothing."""
     method = _method(model)
     return np.inf if method is None else method.cost(model)
-
-
-def solvable(model: Model, *, quickly: bool = False) -> bool:
-    """Whether `exact` solves the model; with `quickly`, in about a second a curve."""
-    return cost(model) <= QUICK if quickly else cost(model) < np.inf
 
 
 def exact(model: Model, temperature: ArrayLike) -> xr.Dataset:

@@ -1,11 +1,8 @@
-"""Writing curves to CSV, JSON, NetCDF or Zarr. A file appears whole or not at all."""
+"""Writing curves to CSV, JSON, NetCDF or Zarr."""
 
 import json
-import os
-import tempfile
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,12 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from spinsweep.errors import InputError, RunError
-
-Name = str | os.PathLike[str]
+from spinsweep.analysis.output import MARK, Name, check_output, replacing
+from spinsweep.errors import InputError
 
 ALWAYS = ("algorithm", "size", "temperature")
-MARK = "spinsweep_export"  # the attribute of a Zarr folder that a later export may replace
 BATCH = 10_000
 
 
@@ -39,65 +34,6 @@ def check_export(path: Name) -> Path:
     if target.suffix.lower() == ".nc" and not (find_spec("h5netcdf") and find_spec("h5py")):
         raise InputError('NetCDF needs h5netcdf and h5py: pip install "spinsweep[netcdf]", or choose .zarr')
     return target
-
-
-def check_output(path: Name, suffixes: Collection[str]) -> Path:
-    """Raise InputError unless `path` has one of the suffixes and can be written without harm."""
-    if "://" in os.fspath(path):
-        raise InputError(f"cannot write to the URL {path}; give a local path")
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in suffixes:
-        raise InputError(f"cannot tell the format of {path}; end its name with {', '.join(suffixes)}")
-    try:
-        if not target.parent.is_dir():
-            raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
-        if target.resolve().name == "zarr.json" or _inside_store(target):
-            raise InputError(f"cannot write {path}: it would become part of a Zarr store")
-        if target.exists() and not (
-            _is_export(target) if target.suffix.lower() == ".zarr" else target.is_file()
-        ):
-            raise InputError(
-                f"{path} exists and is not an earlier export, so it is kept; choose another name"
-            )
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    return target
-
-
-def _inside_store(target: Path) -> bool:
-    return (target.resolve().parent / "zarr.json").exists()
-
-
-def _is_export(folder: Path) -> bool:
-    """Whether this is an empty folder, or a Zarr export to which nothing else has been added."""
-    if not folder.is_dir():
-        return False
-    if not (entries := list(folder.iterdir())):
-        return True
-    try:
-        marked = MARK in json.loads((folder / "zarr.json").read_bytes())["attributes"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return marked and all(entry.name == "zarr.json" or (entry / "zarr.json").is_file() for entry in entries)
-
-
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `target` if all goes well."""
-    final = target.resolve()
-    try:
-        with tempfile.TemporaryDirectory(prefix=".spinsweep-", dir=final.parent) as scratch:
-            draft, old = Path(scratch, f"draft{target.suffix}"), Path(scratch, "old")
-            yield draft
-            try:
-                if final.is_dir():  # a folder cannot be renamed over another
-                    final.rename(old)
-                draft.replace(final)
-            finally:
-                if old.exists() and not final.exists():
-                    old.rename(final)
-    except OSError as error:
-        raise RunError(f"cannot write {target}: {error.strerror or error}") from error
 
 
 def rows(curves: xr.Dataset) -> pd.DataFrame:

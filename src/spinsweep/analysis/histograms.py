@@ -81,10 +81,10 @@ def _regression(x: Array, targets: Array, cell: Array) -> Array:
     """`x` is (sample, 1 and the moments), in ascending cells of a temperature and a group."""
     count, groups = len(targets), targets.shape[1] - 1
     bounds = np.searchsorted(cell, np.arange(count * groups + 1))
-    sums = np.array([x[a:b].T @ x[a:b] for a, b in pairwise(bounds.tolist())]).reshape(count, groups, -1)
-    whole = sums.sum(1, keepdims=True)
-    left_out = sums[..., :1] < whole[..., :1]  # unless nothing would remain
-    sums = np.hstack([whole, whole - sums * left_out]).reshape(count, groups + 1, x.shape[1], -1)
+    cells = np.array([x[a:b].T @ x[a:b] for a, b in pairwise(bounds.tolist())]).reshape(count, groups, -1)
+    whole = cells.sum(1, keepdims=True)
+    left_out = cells[..., :1] < whole[..., :1]  # unless nothing would remain
+    sums = np.hstack([whole, whole - cells * left_out]).reshape(count, groups + 1, x.shape[1], -1)
     means, squares = sums[..., 0, 1:] / sums[..., 0, :1], sums[..., 1:, 1:] / sums[..., :1, :1]
     ridge = (RIDGE * squares[:, :1] + 1e-24) * np.eye(means.shape[-1])
     covariance = squares - means[..., None] * means[..., None, :] + ridge

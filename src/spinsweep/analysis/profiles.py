@@ -9,9 +9,7 @@ import xarray as xr
 from spinsweep.analysis.jackknife import Estimate
 from spinsweep.analysis.quantities import Array
 from spinsweep.analysis.slabs import Grid, Slab, shape_of, split, whole
-from spinsweep.store.schema import BLOCKS, COLUMNS
-
-OVERLAP_STEPS = 128  # a histogram has min(sites, 128) + 1 bins
+from spinsweep.store.schema import BLOCKS, COLUMNS, OVERLAP_STEPS
 
 
 def profiles(grid: Grid, sites: xr.DataArray, limit: int) -> xr.Dataset:

@@ -81,9 +81,8 @@ def energy(moments: Moments) -> Array:
 @quantity("heat capacity per site", formula="N (<e^2> - <e>^2) / T^2", needs="e e2", minimum=0)
 def heat_capacity(moments: Moments) -> Array:
     variance = moments.e2 - moments.e**2
-    return (
-        moments.sites * variance * (abs(variance) > 2e-15 * moments.e2) / moments.temperature**2
-    )  # not rounding
+    above_rounding = abs(variance) > 2e-15 * moments.e2
+    return moments.sites * variance * above_rounding / moments.temperature**2
 
 
 @quantity("susceptibility per site", formula="N (<m^2> - <|m|>^2) / T", needs="abs_m m2", minimum=0)

@@ -143,7 +143,7 @@ def _offset(scan: Scan, realisation: int) -> float:
     point = scan.chains.coords.to_dataset().isel(realisation=realisation, missing_dims="ignore")
     if (parameters := parameters_at(point)).lattice == "graph":
         return 0.0
-    return Model.from_parameters(parameters).offset / parameters.sites
+    return Model(parameters).offset / parameters.sites
 
 
 def _anchor(

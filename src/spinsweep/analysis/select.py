@@ -9,9 +9,8 @@ import xarray as xr
 from spinsweep.analysis.quantities import Array
 from spinsweep.checks import rounded
 from spinsweep.errors import InputError, unknown
-from spinsweep.model.parameters import Parameters
+from spinsweep.model.parameters import MODEL_KEYS, Parameters
 
-MODEL_KEYS = tuple(Parameters.__dataclass_fields__)
 LISTED = 12  # values that a message lists in full
 
 

@@ -7,59 +7,23 @@ from typing import Any
 import numpy as np
 
 from spinsweep.chains.algorithms import UPDATES
-from spinsweep.chains.chain import LANES, Recipe, variant
+from spinsweep.chains.chain import LANES, Recipe
+from spinsweep.chains.tables import Tables
 from spinsweep.kernels import clusters, coins, graph, rules
 from spinsweep.kernels.bits import Bits
 from spinsweep.kernels.houdayer import Houdayer
-from spinsweep.kernels.lanes import LaneMeasure, Lanes, LaneSweep, Terms, by_lane, lanes
+from spinsweep.kernels.lanes import LaneMeasure, Lanes, LaneSweep, lanes
 from spinsweep.kernels.packed import PackedMeasure, PackedSweep, Stencil
 from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.simd import static
-from spinsweep.kernels.stencil import Packing
-from spinsweep.kernels.strips import Strips, strips
 from spinsweep.kernels.swendsen_wang import swendsen_wang
+from spinsweep.kernels.terms import Terms, by_lane
 from spinsweep.kernels.walkers import Load, Seats, Unload, Walkers, aligned
 from spinsweep.kernels.wolff import wolff
 from spinsweep.model.model import Model
 
 TRACE_MEMORY = 200.0  # sweeps; in a trace, the size of Wolff's clusters must follow the temperature
 FEWEST_FOR_LANES = 4  # walkers; fewer run faster one at a time
-
-
-class Tables:
-    """What depends only on the shape of a model, built when first needed."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    @cached_property
-    def packing(self) -> Packing:
-        assert self.model.geometry is not None
-        return Packing(self.model.geometry)
-
-    @cached_property
-    def neighbours(self) -> graph.Neighbours:
-        return graph.neighbours(self.model.sites, self.model.edges)
-
-    @cached_property
-    def bonds(self) -> graph.Neighbours:
-        return graph.neighbours(self.model.sites, self.model.edges, both_ways=False)
-
-    @cached_property
-    def coloured(self) -> tuple[np.ndarray, graph.Neighbours]:
-        return graph.by_colour(self.neighbours)
-
-    @cached_property
-    def strips(self) -> Strips:
-        return strips(self.model.sites, self.model.edges)
-
-    @cached_property
-    def equal_bonds(self) -> bool:
-        """Whether every realisation has one strength of bond, not just those that run together."""
-        if self.model.parameters.bonds not in ("constant", "bimodal", "diluted") or not len(self.model.edges):
-            return False
-        strengths = np.abs(variant(self.model, bonds="constant").couplings)
-        return strengths.min() == strengths.max() and self.strips.spread().max() == 1
 
 
 _tables = lru_cache(maxsize=2)(Tables)

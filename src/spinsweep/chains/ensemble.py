@@ -7,13 +7,13 @@ import numpy as np
 from spinsweep.chains.chain import Chain
 from spinsweep.chains.engine import Engine
 from spinsweep.chains.state import State
-from spinsweep.kernels.probe import Probe, Profile, Waves
+from spinsweep.kernels.probe import Probe, Profile
 from spinsweep.kernels.program import Program, Step
 from spinsweep.kernels.strips import strips
 from spinsweep.kernels.tally import Lowest, Record, Tally
 from spinsweep.kernels.tempering import Exchange, Ladders, Wander
 from spinsweep.kernels.walkers import SLACK, Seats, Walkers, aligned
-from spinsweep.model.model import Model
+from spinsweep.kernels.waves import waves
 
 
 def _flat(array: np.ndarray) -> np.ndarray:
@@ -119,25 +119,3 @@ class Ensemble:
         side, periodic = model.parameters.shape[0], model.parameters.boundaries[0] == "periodic"
         sums = _flat(state.site_sums), _flat(state.pair_sums)
         return [probe, Profile(*common, *sums, probe.waves.basis, side, periodic, product)]
-
-
-def wave_axes(model: Model) -> int:
-    """How many leading axes are periodic and alike, so that their correlation lengths can be pooled."""
-    if (lattice := model.geometry) is None:
-        return 0
-    alike = [
-        side == lattice.shape[0] and edge == "periodic"
-        for side, edge in zip(lattice.shape, lattice.boundary, strict=True)
-    ]
-    axes = [*alike, False].index(False)
-    return min(axes, 1) if model.parameters.anisotropy != 1 else axes
-
-
-def waves(model: Model) -> Waves:
-    basis, side = (model.geometry.basis, model.geometry.shape[0]) if model.geometry else (1, 1)
-    angle = 2 * np.pi * np.arange(side) / side
-    # Rounded, so that machines whose cosines differ in the last bit still agree.
-    phases = np.stack([np.cos(angle), np.sin(angle)], 1).astype(np.float32).astype(float)
-    return Waves(
-        basis, wave_axes(model), phases, aligned((2, model.sites // basis // side + SLACK), np.int32)
-    )

@@ -7,10 +7,10 @@ import numpy as np
 from spinsweep.chains.chain import AUTO, TEMPERING, Budget, Chain
 from spinsweep.chains.cost import WORTH_SAVING
 from spinsweep.chains.diagnosis import Diagnosis, block_means
-from spinsweep.chains.ensemble import wave_axes
 from spinsweep.chains.state import State
 from spinsweep.kernels.probe import PROBES, SERIES
 from spinsweep.kernels.tally import MOMENTS
+from spinsweep.kernels.waves import wave_axes
 from spinsweep.store.schema import COLUMNS, Rows
 
 

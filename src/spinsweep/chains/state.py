@@ -14,7 +14,7 @@ from spinsweep.kernels import rng
 from spinsweep.kernels.probe import PROBES, SERIES
 from spinsweep.kernels.tally import GAP, LEVELS
 from spinsweep.kernels.walkers import SLACK, aligned
-from spinsweep.store.schema import BLOCKS
+from spinsweep.store.schema import BLOCKS, OVERLAP_STEPS
 
 BURN_IN, EVALUATION, DONE = range(3)
 LAYOUT = 1  # raise it when a saved state would mean something else; such chains then start again
@@ -105,7 +105,7 @@ class State:
             probe_blocks=zeros(rungs, BLOCKS, len(PROBES)),
             probe_levels=zeros(rungs, LEVELS, 4),
             series=zeros(rungs, most_samples(chain.recipe, budget), len(SERIES)),
-            histogram=zeros(rungs, min(sites, 128) + 1 if recipe.replicas == 2 else 0),
+            histogram=zeros(rungs, min(sites, OVERLAP_STEPS) + 1 if recipe.replicas == 2 else 0),
             site_sums=zeros(rungs, sites * ("site_means" in budget.record)),
             pair_sums=zeros(rungs, _distances(chain) if "correlation" in budget.record else 0),
             lowest_energy=np.full((1, rungs), np.inf),

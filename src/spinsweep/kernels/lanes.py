@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.kernels import rng
-from spinsweep.kernels.graph import Neighbours, span
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rules import affordable
 from spinsweep.kernels.simd import (
@@ -21,19 +20,16 @@ from spinsweep.kernels.simd import (
     flipped,
     fma,
     load,
-    prefetch,
     row,
     scratch,
     signed,
     splat,
     static,
     store,
-    view,
 )
+from spinsweep.kernels.terms import Terms, bond_field, fetch_ahead, term
 from spinsweep.kernels.walkers import Walkers, aligned
 
-# Forms of a table: one model for all lanes, any models, two in each group, or one value for every bond.
-SHARED, BY_LANE, PAIRED, CONSTANT = range(4)
 _FRESH = np.zeros(0, np.float32)
 AHEAD = 16  # random sites that are on their way from memory
 TILE = 512  # random numbers drawn at a time
@@ -59,46 +55,6 @@ class Lanes(NamedTuple):
 
 def lanes(walkers: int, sites: int, width: int, dtype: type = np.float32) -> Lanes:
     return Lanes(aligned((-(-walkers // width), sites, width), dtype), static(width))
-
-
-class Terms(NamedTuple):
-    """The couplings and site fields, in neighbour lists."""
-
-    lists: Neighbours
-    couplings: np.ndarray  # by entry of the lists, as `by_lane` lays them out
-    fields: np.ndarray  # likewise by site; empty when there are none
-    form: Static
-
-
-def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> tuple[np.ndarray, Static]:
-    """Lay out the rows of `table` for the walkers that use them, as compactly as they allow."""
-    if len(table) == 1:
-        return table.astype(dtype).reshape(1, -1, 1), static(SHARED)
-    users = np.pad(model, (0, -len(model) % width), "edge").reshape(-1, width)
-    first, last = users[:, :1], users[:, -1:]
-    if ((users == first) | (users == last)).all():
-        # A mask of the lanes that take the last model; then its values, exclusive-or the first's.
-        bits = table.astype(dtype).view(f"i{np.dtype(dtype).itemsize}")
-        pairs = np.stack([bits[first[:, 0]], bits[first[:, 0]] ^ bits[last[:, 0]]], 2).reshape(len(users), -1)
-        masks = -(users != first).astype(bits.dtype)[:, : width * bool(table.size)]
-        return np.hstack([masks, pairs]).view(dtype)[..., None].copy(), static(PAIRED)
-    out = aligned((len(users), table.shape[1], width), dtype)
-    for group, members in zip(out, users, strict=True):
-        group[:] = table[members].T
-    return out, static(BY_LANE)
-
-
-@inline
-def _term(table: np.ndarray, form: Static, group: int, k: int, width: Static) -> Vector:
-    n = len(width)
-    if len(form) == SHARED or len(form) == CONSTANT:
-        return splat(row(table, 0)[k], width)
-    values = row(table, group)
-    if len(form) == BY_LANE:
-        return load(values, k * n, width)
-    first, change = splat(values[n + 2 * k], width), splat(values[n + 2 * k + 1], width)
-    mask = view(load(values, 0, width), np.uint16)
-    return view(view(first, np.uint16) ^ (view(change, np.uint16) & mask), table.dtype)
 
 
 @inline
@@ -169,26 +125,17 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
         for t in range(count):
             i, field = signed(order[t]), uniform
             if terms.fields.size:
-                field += _term(terms.fields, terms.form, group, i, width)
+                field += term(terms.fields, terms.form, group, i, width)
             listed = done + t
             if n == 1 and len(self.order) == 0:
                 listed = i
-                _fetch_ahead(terms, group, spins, signed(order[min(t + AHEAD, count - 1)]))
-            field += convert(_bond_field(terms, group, spins, listed, width), np.float32)
+                fetch_ahead(terms, group, spins, signed(order[min(t + AHEAD, count - 1)]))
+            field += convert(bond_field(terms, group, spins, listed, width), np.float32)
             spin = load(spins, i * n, width)
             flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
             store(spins, i * n, flipped(flip, spin))
             flips -= convert(flip, np.int32)
     return flips
-
-
-@inline
-def _fetch_ahead(terms: Terms, group: int, spins: Pointer, site: int) -> None:
-    """Random sites of a large model miss the cache."""
-    first, _ = span(terms.lists, site)
-    prefetch(row(terms.lists.site, 0), first)
-    prefetch(row(terms.couplings, group if len(terms.form) == BY_LANE else 0), first)
-    prefetch(spins, site)
 
 
 @inline
@@ -198,24 +145,6 @@ def _draw(streams: Pointer, width: Static, out: Pointer, count: int) -> None:
         bits, state = rng.draw(state, rng.SFC32)
         store(out, t * len(width), bits)
     rng.save(streams, width, state)
-
-
-@inline
-def _bond_field(terms: Terms, group: int, spins: Pointer, listed: int, width: Static) -> Vector:
-    """The sum of J s over one list of neighbours, in the type of the couplings."""
-    (first, bonds), neighbour, dtype = (
-        span(terms.lists, listed),
-        row(terms.lists.site, 0),
-        terms.couplings.dtype,
-    )
-    field = convert(splat(np.int8(0), width), dtype)
-    for k in range(bonds):
-        other = convert(load(spins, neighbour[first + k] * len(width), width), dtype)
-        if len(terms.form) == CONSTANT:
-            field += other
-        else:
-            field = fma(other, _term(terms.couplings, terms.form, group, first + k, width), field)
-    return field * row(terms.couplings, 0)[0] if len(terms.form) == CONSTANT else field
 
 
 class LaneMeasure(NamedTuple):
@@ -233,9 +162,9 @@ class LaneMeasure(NamedTuple):
             spins = row(self.layout.spins, group)
             binding, down = splat(0.0, width), splat(np.int32(0), width)
             for i in range(walkers.sites):
-                field = _bond_field(terms, group, spins, i, width)
+                field = bond_field(terms, group, spins, i, width)
                 if terms.fields.size:
-                    field += _term(terms.fields, terms.form, group, i, width)
+                    field += term(terms.fields, terms.form, group, i, width)
                 spin = load(spins, i * n, width)
                 binding, down = (
                     fma(convert(spin, np.float64), field, binding),

@@ -16,7 +16,6 @@ from spinsweep.kernels.simd import (
     scratch,
     splat,
     static,
-    steps,
     store,
     to_bits,
     total,
@@ -25,57 +24,11 @@ from spinsweep.kernels.simd import (
 from spinsweep.kernels.strips import STRIP
 from spinsweep.kernels.tally import Tally, add, bin_pairs
 from spinsweep.kernels.walkers import Seats, Walkers, due
+from spinsweep.kernels.waves import Waves, wave_power
 
 PROBES = ("staggered", "staggered2", "staggered4", "order2", "wave2", "q2", "q4", "q_wave2", "q_link")
 SERIES = ("series_e", "series_m", "series_staggered", "series_wave2")
-_PROBES, _ONE, _SUMS, _SPINS = map(static, (len(PROBES), 1, 8, 64))
-
-
-class Waves(NamedTuple):
-    """What the Fourier transform at the smallest wave vector needs."""
-
-    basis: int
-    axes: int  # how many leading axes are alike and periodic; 0 for none
-    phases: np.ndarray  # (position, 2): cos and sin
-    folded: np.ndarray  # int32: room for sums over an axis, twice
-
-
-@inline
-def _fold(waves: Waves, source: Pointer, layers: int, inner: int, out: Pointer) -> float:
-    """Sum `source`, of shape (layers, side, inner), into `out`; return the power along its side."""
-    side, real, imaginary = len(waves.phases), 0.0, 0.0
-    for k in range(0, inner, len(_SUMS)):
-        store(out, k, splat(np.int32(0), _SUMS))
-    for layer in range(layers):
-        for x in range(side):
-            at = (layer * side + x) * inner
-            height = source[at] if inner == 1 else _add(source, at, inner, out)
-            real, imaginary = real + height * waves.phases[x, 0], imaginary + height * waves.phases[x, 1]
-    return real * real + imaginary * imaginary
-
-
-@inline
-def _add(source: Pointer, first: int, count: int, out: Pointer) -> int:
-    """Add some values to `out`, and return their sum."""
-    sums = values = splat(np.int32(0), _SUMS)
-    for k in range(0, count, len(_SUMS)):
-        values = convert(load(source, first + k, _SUMS), np.int32)
-        store(out, k, load(out, k, _SUMS) + values)
-        sums += values
-    return total(sums - where(steps(_SUMS) > (count - 1) % len(_SUMS), values, 0))
-
-
-@inline
-def _wave(waves: Waves, values: Pointer, sites: int) -> float:
-    """|sum of values exp(2 pi i x / L)|^2 / N^2, averaged over the axes."""
-    if waves.axes == 0:
-        return 0.0
-    inner = sites // waves.basis // len(waves.phases)
-    power = _fold(waves, values, waves.basis, inner, row(waves.folded, 0))
-    for axis in range(1, waves.axes):
-        inner //= len(waves.phases)
-        power += _fold(waves, row(waves.folded, ~axis & 1), 1, inner, row(waves.folded, axis & 1))
-    return power / waves.axes / sites / sites
+_PROBES, _ONE, _SPINS = map(static, (len(PROBES), 1, 64))
 
 
 @inline
@@ -129,9 +82,9 @@ def _order(self: Probe, w: int, rung: int, share: float, values: Pointer) -> Non
     m, square, wave = self.walkers.magnetisation[w] / sites, 0.0, 0.0
     for k in range(len(self.patterns)):
         square += _multiply(spins, row(self.patterns, k), product, sites) ** 2
-        wave += _wave(self.waves, product, sites) if self.orders_staggered else 0.0
+        wave += wave_power(self.waves, product, sites) if self.orders_staggered else 0.0
     if not self.orders_staggered:
-        wave = _wave(self.waves, spins, sites)
+        wave = wave_power(self.waves, spins, sites)
     moments = (math.sqrt(square), square, square * square, square if self.orders_staggered else m * m, wave)
     for c in range(5):
         values[c] += share * moments[c]
@@ -161,7 +114,7 @@ def _overlap(self: Probe, a: int, b: int, rung: int, values: Pointer) -> None:
     for k in range(len(self.strips)):
         differ = load(product, ends[2 * k], STRIP) != load(product, ends[2 * k + 1], STRIP)
         unlike += convert(where(differ, load(row(self.multiplicity, 0), 16 * k, STRIP), 0), np.int32)
-    values[5], values[6], values[7] = q * q, (q * q) ** 2, _wave(self.waves, product, sites)
+    values[5], values[6], values[7] = q * q, (q * q) ** 2, wave_power(self.waves, product, sites)
     values[8] = (self.edges - 2 * total(unlike)) / max(self.edges, 1)
     self.histogram[rung, round((q + 1) / 2 * (self.histogram.shape[1] - 1))] += 1
 

@@ -7,7 +7,7 @@ import numpy as np
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.simd import Vector, convert, fma, view, where
 
-RULES = METROPOLIS, REFUSABLE_METROPOLIS, HEAT_BATH = range(3)
+METROPOLIS, REFUSABLE_METROPOLIS, HEAT_BATH = range(3)
 NAMES = {"metropolis": METROPOLIS, "refusable_metropolis": REFUSABLE_METROPOLIS, "heat_bath": HEAT_BATH}
 
 _ROUND = 1.5 * 2**23  # adding it leaves a float32's nearest integer in the low bits

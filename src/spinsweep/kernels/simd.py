@@ -1,9 +1,8 @@
-"""Vectors and pointers for numba, lowered to portable LLVM IR.
+"""Intrinsics on vectors and pointers, lowered to portable LLVM IR.
 
 A vector's width is part of the source, not of the machine, so every CPU gives the same results.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
+
+from spinsweep.kernels.operators import Vec, broadcast
 
 Vector = Any
 Pointer = Any
@@ -27,79 +28,10 @@ def static(number: int) -> Static:
     return (0,) * number
 
 
-class Vec(types.Type):
-    def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Vec({dtype}x{count})")
-
-
-@register_model(Vec)
-class _VecModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vec: Vec) -> None:
-        element = ir.IntType(1) if vec.dtype == types.boolean else manager.lookup(vec.dtype).get_value_type()
-        super().__init__(manager, vec, ir.VectorType(element, vec.count))
-
-
-def _spread(context: Any, builder: Any, value: Any, source: Any, vec: Vec) -> Any:
-    if isinstance(source, Vec):
-        return value
-    empty, index = context.get_value_type(vec)(ir.Undefined), ir.IntType(32)
-    first = builder.insert_element(empty, context.cast(builder, value, source, vec.dtype), index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, vec.count)(None))
-
-
 def _call(builder: Any, name: str, vec: Vec, result: Any, *args: Any) -> Any:
     suffix = f"v{vec.count}{'f' if vec.dtype in types.real_domain else 'i'}{vec.dtype.bitwidth}"
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), args)
-
-
-def _operator(symbol: Any, emit: Callable[..., Any], compares: bool = False) -> None:
-    """Define `symbol` between two vectors, or between a vector and a number."""
-
-    @type_callable(symbol)
-    def _type(_: Any) -> Any:
-        def result(x: Any, y: Any) -> Vec | None:
-            vec = x if isinstance(x, Vec) else y
-            if not isinstance(vec, Vec) or (isinstance(y, Vec) and y != vec):
-                return None
-            return Vec(types.boolean, vec.count) if compares else vec
-
-        return result
-
-    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        vec = next(kind for kind in sig.args if isinstance(kind, Vec))
-        x, y = (_spread(context, builder, *pair, vec) for pair in zip(args, sig.args, strict=True))
-        return emit(builder, vec.dtype in types.real_domain, x, y)
-
-    for pair in ((Vec, Vec), (Vec, types.Number), (types.Number, Vec)):
-        lower_builtin(symbol, *pair)(lower)
-
-
-def _arithmetic(name: str, integer: str, real: str = "") -> None:
-    for symbol in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
-        _operator(symbol, lambda b, is_real, x, y: getattr(b, real if is_real else integer)(x, y))
-
-
-def _comparison(symbol: Any, sign: str) -> None:
-    _operator(symbol, lambda b, real, x, y: (b.fcmp_ordered if real else b.icmp_signed)(sign, x, y), True)
-
-
-_arithmetic("add", "add", "fadd")
-_arithmetic("sub", "sub", "fsub")
-_arithmetic("mul", "mul", "fmul")
-_arithmetic("truediv", "", "fdiv")
-_arithmetic("and", "and_")
-_arithmetic("or", "or_")
-_arithmetic("xor", "xor")
-_arithmetic("lshift", "shl")
-_arithmetic("rshift", "lshr")
-_comparison(operator.lt, "<")
-_comparison(operator.gt, ">")
-_comparison(operator.eq, "==")
-_comparison(operator.ne, "!=")
-_operator(min, lambda b, _, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
-_operator(max, lambda b, _, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 
 @intrinsic
@@ -190,7 +122,7 @@ def prefetch(_: Any, pointer: Any, index: Any) -> Typed:
 @intrinsic
 def splat(_: Any, number: Any, width: Any) -> Typed:
     vec = Vec(types.unliteral(number), len(width))
-    return vec(number, width), lambda c, b, s, v: _spread(c, b, v[0], number, vec)
+    return vec(number, width), lambda c, b, s, v: broadcast(c, b, v[0], number, vec)
 
 
 @intrinsic
@@ -223,7 +155,7 @@ def view(_: Any, x: Any, dtype: Any) -> Typed:
 
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Typed:
-    return yes(mask, yes, no), lambda c, b, s, v: b.select(v[0], v[1], _spread(c, b, v[2], no, yes))
+    return yes(mask, yes, no), lambda c, b, s, v: b.select(v[0], v[1], broadcast(c, b, v[2], no, yes))
 
 
 @intrinsic
@@ -281,7 +213,7 @@ def fma(_: Any, x: Any, y: Any, z: Any) -> Typed:
     """x y + z, rounded once."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        spread = (_spread(context, builder, *pair, x) for pair in zip(args, sig.args, strict=True))
+        spread = (broadcast(context, builder, *pair, x) for pair in zip(args, sig.args, strict=True))
         if x.dtype not in types.real_domain:
             return builder.add(builder.mul(next(spread), next(spread)), next(spread))
         return _call(builder, "fma", x, args[0].type, *spread)

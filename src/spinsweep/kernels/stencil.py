@@ -50,10 +50,9 @@ class Packing:
         places = self._places if stencil is self.update else self._places[:, :1]
         bits = np.zeros((len(couplings), len(stencil.directions) * self.words * 64), bool)
         bits[:, places] = (couplings != self.lattice.bond_list().couplings)[..., None]
-        turned = (
-            np.packbits(bits, 1, "little").view(np.uint64).reshape(len(bits), len(stencil.directions), -1, 8)
-        )
-        turned = turned[:, :, stencil.blocks[:, 0] // 8].swapaxes(1, 2).reshape(len(bits), -1, 8)
+        words = np.packbits(bits, 1, "little").view(np.uint64)
+        by_block = words.reshape(len(bits), len(stencil.directions), -1, 8).swapaxes(1, 2)
+        turned = by_block[:, stencil.blocks[:, 0] // 8].reshape(len(bits), -1, 8)
         added = turned ^ stencil.masks.reshape(-1, 8)[stencil.inverted // 8]
         masks = np.concatenate(
             [stencil.masks, added.ravel()], out=aligned((stencil.masks.size + added.size,), np.uint64)

@@ -1,6 +1,6 @@
 """The one model type: E = offset - sum J_ij s_i s_j - sum h_i s_i, with each bond counted once."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -14,7 +14,7 @@ from spinsweep.model import graph as graphs
 from spinsweep.model.cells import CELLS, REACH
 from spinsweep.model.graph import Graph, Labels
 from spinsweep.model.lattice import Lattice
-from spinsweep.model.parameters import BONDS, NAMES, Parameters, canonical
+from spinsweep.model.parameters import BONDS, MODEL_KEYS, NAMES, Parameters, canonical
 
 ENERGY_BATCH = 2**22  # bond products held at once
 
@@ -38,17 +38,13 @@ class Model:
     @classmethod
     def lattice(cls, name: str, size: int, **keys: Any) -> "Model":
         """A named lattice, `size` cells a side. `keys` are the model's keys of a sweep file."""
-        known = [key.name for key in fields(Parameters) if key.name not in ("lattice", "size")]
+        known = [key for key in MODEL_KEYS if key not in ("lattice", "size")]
         for key in keys:
             if key not in known:
                 raise unknown("key", key, known)
         keys |= {"lattice": name, "size": size}
         keys |= {key: canonical(key, keys[key]) for key in NAMES if key in keys}
         return cls(Parameters(**keys))
-
-    @classmethod
-    def from_parameters(cls, parameters: Parameters) -> "Model":
-        return cls(parameters)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> "Model":
@@ -141,6 +137,11 @@ class Model:
         drawn = disorder.random_fields(self.parameters, self.digest)
         return _read_only(drawn if given is None else drawn + given)
 
+    @property
+    def fields(self) -> np.ndarray:
+        """The whole field on each site."""
+        return np.full(self.sites, self.field) if self.site_fields is None else self.site_fields + self.field
+
     def energy(self, spins: ArrayLike) -> Any:
         """The total energy of one state (a float), or of each in an array (..., sites) of states."""
         spins = np.asarray(spins)
@@ -174,8 +175,7 @@ class Model:
             connected = parameters.coupling and parameters.anisotropy and min(lattice.shape) > REACH
             if connected and not parameters.disordered:
                 return None
-        local = np.zeros(self.sites) if self.site_fields is None else self.site_fields
-        state = order.satisfying_state(self.edges, self.couplings, local + self.field)
+        state = order.satisfying_state(self.edges, self.couplings, self.fields)
         return None if state is None else _read_only(state)
 
     @cached_property

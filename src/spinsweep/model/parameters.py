@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import isclose, prod
 from numbers import Integral, Real
 from typing import NamedTuple
@@ -165,3 +165,6 @@ class Parameters:
                 f'boundary "{self.boundary}" names {len(self.boundaries)} axes, '
                 f"but the {self.lattice} lattice has {len(self.shape)}"
             )
+
+
+MODEL_KEYS = tuple(field.name for field in fields(Parameters))

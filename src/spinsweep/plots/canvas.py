@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from spinsweep.model.parameters import Parameters
+from spinsweep.model.parameters import MODEL_KEYS, Parameters
 
 Style = dict[str, Any]
 
@@ -163,7 +163,7 @@ def title_of(data: xr.Dataset, without: Sequence[object] = ()) -> str:
         hidden.add("size")
     if fixed.get("bonds") not in ("bimodal", "diluted"):
         hidden.add("p")
-    keys = ("graph", *Parameters.__dataclass_fields__, "temperature", "algorithm")
+    keys = ("graph", *MODEL_KEYS, "temperature", "algorithm")
     defaults = vars(Parameters()) | {"lattice": None, "algorithm": "auto"}
     shown = [key for key in keys if key in fixed and key not in hidden and fixed[key] != defaults.get(key)]
     return "  ·  ".join(describe(key, fixed[key]) for key in shown)

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from spinsweep.analysis.curves import Source, curves, load
-from spinsweep.analysis.export import check_output, replacing
+from spinsweep.analysis.output import check_output, replacing
 from spinsweep.errors import InputError, unknown
 from spinsweep.plots import diagnostics, panels, scaling, spins, traces
 

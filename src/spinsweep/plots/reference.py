@@ -45,7 +45,7 @@ def _cost(point: xr.Dataset) -> float:
     parameters = parameters_at(point)
     if parameters.lattice == "graph" or (parameters.disordered and "realisation" not in point.coords):
         return np.inf
-    return cost(Model.from_parameters(parameters))
+    return cost(Model(parameters))
 
 
 def _affordable(tasks: list[xr.Dataset], costs: list[float]) -> tuple[list[xr.Dataset], float]:
@@ -57,7 +57,7 @@ def _affordable(tasks: list[xr.Dataset], costs: list[float]) -> tuple[list[xr.Da
 
 def _solve(point: xr.Dataset, temperature: np.ndarray) -> xr.Dataset:
     """Every quantity, NaN where the method does not give it."""
-    model = Model.from_parameters(parameters_at(point))
+    model = Model(parameters_at(point))
     solution = exact(model, temperature)
     unknown = np.full(solution.sizes["temperature"], np.nan)
     columns = {

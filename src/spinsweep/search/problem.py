@@ -26,8 +26,7 @@ class Problem:
 
     @classmethod
     def of(cls, model: Model, sign: int = 1) -> "Problem":
-        local = np.zeros(model.sites) if model.site_fields is None else model.site_fields
-        return cls(model.edges[:, 0], model.edges[:, 1], sign * model.couplings, local + model.field)
+        return cls(model.edges[:, 0], model.edges[:, 1], sign * model.couplings, model.fields)
 
     @cached_property
     def edges(self) -> np.ndarray:

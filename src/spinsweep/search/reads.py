@@ -7,10 +7,11 @@ import numpy as np
 from spinsweep.chains.chain import LANES
 from spinsweep.chains.driver import Slicer
 from spinsweep.kernels import graph, rng
-from spinsweep.kernels.lanes import CONSTANT, SHARED, LaneSweep, Terms, lanes
+from spinsweep.kernels.lanes import LaneSweep, lanes
 from spinsweep.kernels.program import Program
 from spinsweep.kernels.rules import REFUSABLE_METROPOLIS
 from spinsweep.kernels.simd import static
+from spinsweep.kernels.terms import CONSTANT, SHARED, Terms
 from spinsweep.kernels.trace import Steer
 from spinsweep.kernels.walkers import Walkers
 from spinsweep.search.problem import Problem

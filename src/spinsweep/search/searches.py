@@ -14,7 +14,7 @@ from spinsweep.search.methods import METHODS, Effort
 from spinsweep.search.problem import Problem
 
 if TYPE_CHECKING:
-    from spinsweep.sweep.cluster import Pool
+    from spinsweep.sweep.pool import Pool
 
 FIRST_SWEEPS = 600.0  # in a round of the first search; fewer would leave Python most of the work
 GROWTH = 1.4  # in sweeps a round, from one search to the next

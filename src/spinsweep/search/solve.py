@@ -3,7 +3,7 @@
 import math
 import os
 import time as clock
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -59,39 +59,30 @@ def solve(
     # The cut is (sum of weights - E) / 2.
     offset = model.couplings.sum() if maxcut else model.offset
     wanted = -math.inf if target is None else offset - 2 * target if maxcut else target - offset
-    evidence = Evidence(problem.tolerance, began)
+    evidence, searching = Evidence(problem.tolerance, began), method if method in METHODS else "annealing"
     with stop_request() as stop:
         known = exact.attempt(problem, model, maxcut, method, seconds)
         if known is not None:
             elapsed = clock.monotonic() - began
             evidence.add(Finding(-1, known.spins, [(elapsed, problem.energy(known.spins))], elapsed))
         if known is None or not (known.proven or method in exact.METHODS):
-            began = evidence.began = began + _warm_up(method if method in METHODS else "annealing")
+            began = evidence.began = began + _warm_up(searching)
             low_enough = max(wanted, problem.floor) + problem.tolerance
-            job = Job(problem, method if method in METHODS else "annealing", temperatures, seed, low_enough)
+            job = Job(problem, searching, temperatures, seed, low_enough)
             convincing = CONVINCING_HITS if (time, target, sweeps) == (None, None, None) else math.inf
 
             def enough() -> bool:
                 late = clock.monotonic() > began + seconds
                 return stop.is_set() or late or evidence.energy <= low_enough or evidence.hits >= convincing
 
-            _search(
-                job,
-                None if sweeps is None else int(sweeps),
-                began + seconds,
-                evidence,
-                enough,
-                client,
-                workers,
-            )
+            searches = job.searches(None if sweeps is None else int(sweeps), began + seconds)
+            _search(job, searches, evidence, enough, client, workers)
+    if evidence.best is None and stop.is_set():
+        raise Interrupted("no search had ended")
     if evidence.best is None:
-        raise (
-            Interrupted("no search had ended")
-            if stop.is_set()
-            else RunError("no worker ended a search in time")
-        )
+        raise RunError("no worker ended a search in time")
     proven = (known is not None and known.proven) or problem.satisfied_by(evidence.best.spins)
-    used = known.method if known is not None and evidence.best.number < 0 else job.method
+    used = known.method if known is not None and evidence.best.number < 0 else searching
     answer = _answer(model, maxcut, evidence, proven, used)
     if stop.is_set():
         interruption = Interrupted("the answer is the best so far")
@@ -102,18 +93,17 @@ def solve(
 
 def _search(
     job: Job,
-    sweeps: int | None,
-    deadline: float,
+    searches: Iterator[Search],
     evidence: Evidence,
     enough: Callable[[], bool],
     client: Any,
     workers: int | None,
 ) -> None:
-    searches = job.searches(sweeps, deadline)
     if client is None and workers in (None, 1):
         run_here(job, searches, evidence, enough)
         return
-    from spinsweep.sweep.cluster import Pool, connect
+    from spinsweep.sweep.cluster import connect
+    from spinsweep.sweep.pool import Pool
 
     with connect(client, workers) as connected:
         pool = Pool(connected, lambda message: None)

@@ -92,7 +92,6 @@ def _plain(value: Any) -> Any:
 
 
 def pack_graph(model: "Model") -> bytes:
-    fields = np.full(model.sites, model.field) + (0.0 if model.site_fields is None else model.site_fields)
     labels = model.labels
     if not (isinstance(labels, np.ndarray) and labels.dtype.kind in "iuU"):
         whole = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in labels)
@@ -102,7 +101,7 @@ def pack_graph(model: "Model") -> bytes:
         buffer,
         edges=model.edges,
         couplings=model.couplings,
-        fields=fields,
+        fields=model.fields,
         labels=labels,
         offset=model.offset,
     )

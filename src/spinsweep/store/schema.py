@@ -7,6 +7,7 @@ import numpy as np
 
 FORMAT = 1
 BLOCKS = 32
+OVERLAP_STEPS = 128  # a histogram of the overlap has min(sites, 128) + 1 bins
 
 # Column -> array with a leading row axis; a ragged column is a list of one-dimensional arrays.
 Rows = dict[str, np.ndarray | list[np.ndarray]]

@@ -76,13 +76,13 @@ class Meter:
             self._staffed = now
         elif not done:  # time in a queue says nothing about the pace
             self._began = now
-        text = f"{self._finished_points:,} of {self._points:,} chains"
+        text = f"{self._finished_points:,} of {self._points:,} chains finished"
         if now - self._staffed > PATIENCE:
             self.say("waiting for workers to join the scheduler")
             text += ", waiting for workers"
         elif done:
             left = max(self._work / done - 1, 0) * (now - self._began)
-            text += f" on {cores} core{'s' * (cores != 1)}, about {duration(left)} left"
+            text += f", about {duration(left)} left on {cores} core{'s' * (cores != 1)}"
         self._bar.update(self._task, completed=done, description=text)
         if not self._live and now - self._logged > LOG_SECONDS:
             self._logged = now

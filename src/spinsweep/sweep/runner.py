@@ -19,9 +19,10 @@ from spinsweep.signals import stop_request
 from spinsweep.store.table import Table
 from spinsweep.store.writer import Writer
 from spinsweep.sweep import worker
-from spinsweep.sweep.cluster import LostScheduler, Pool, connect
+from spinsweep.sweep.cluster import connect
 from spinsweep.sweep.ledger import Ledger
 from spinsweep.sweep.planner import Plan, plan
+from spinsweep.sweep.pool import LostScheduler, Pool
 from spinsweep.sweep.progress import Meter
 from spinsweep.sweep.spec import Sweep
 from spinsweep.sweep.stored import stored_table

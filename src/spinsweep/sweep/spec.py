@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from functools import partial
 from itertools import product
 from os import PathLike
@@ -16,7 +15,7 @@ from spinsweep.chains.algorithms import Algorithm, label
 from spinsweep.chains.chain import AUTO, Budget
 from spinsweep.errors import InputError, unknown
 from spinsweep.model.model import Model
-from spinsweep.model.parameters import Parameters
+from spinsweep.model.parameters import MODEL_KEYS, Parameters
 from spinsweep.sweep import axes, values
 from spinsweep.sweep.file import read_keys
 
@@ -49,7 +48,6 @@ RUN_KEYS: dict[str, values.Reader] = {
 MAX_SWEEPS_FOR_PRECISION = 2**28
 RECORDS = ("site_means", "correlation")
 KEYS = (*GRID_KEYS, *RUN_KEYS, "record")
-MODEL_KEYS = tuple(field.name for field in fields(Parameters))
 LATTICE_KEYS = ("lattice", "size", "boundary", "aspect", "j2", "j3", "anisotropy")
 
 SPELLINGS = {"realization": "realisation", "burnin": "burn_in"}
@@ -140,7 +138,7 @@ class Sweep(BaseModel):
         """The graph's name, or "", and the model for each combination of model keys, realisation fastest."""
         for name, parameters in self._combinations(self.grid):
             graph = self._graphs.get(name)
-            yield name, graph.with_parameters(parameters) if graph else Model.from_parameters(parameters)
+            yield name, graph.with_parameters(parameters) if graph else Model(parameters)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain keys, fit for JSON, from which `Sweep(**keys)` makes this sweep again."""

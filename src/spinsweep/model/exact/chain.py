@@ -66,7 +66,7 @@ def _reach(model: Model) -> int:
 def _site_terms(model: Model) -> np.ndarray:
     """For each site its field, then its couplings to the sites 1, 2, ... before it; 0 across an open end."""
     terms = np.zeros((model.sites, 1 + _reach(model)))
-    terms[:, 0] = model.field + (0 if model.site_fields is None else model.site_fields)
+    terms[:, 0] = model.fields
     first, last = model.edges.T
     terms[last, (last - first) % model.sites] = model.couplings
     return terms

@@ -54,7 +54,7 @@ class _Table:
         self.first, self.second = _states(self.split), _states(model.sites - self.split)
         couplings = np.zeros((model.sites, model.sites))
         np.add.at(couplings, tuple(np.sort(model.edges).T), model.couplings)
-        fields = np.full(model.sites, model.field) + (0 if model.site_fields is None else model.site_fields)
+        fields = model.fields
         self.symmetric = not fields.any()
         self.rounding = 1e-15 * (abs(couplings).sum() + abs(fields).sum())
         a, b = slice(self.split), slice(self.split, None)

@@ -30,9 +30,7 @@ def planar_ground_state(model: Model) -> tuple[np.ndarray, bool] | None:
     None if the model has a field or is not planar, or is past `MOST_BONDS` or `planar.MOST_TESTED`. A state
     that is not proven is still the ground state of the couplings as rounded for PyMatching.
     """
-    if model.field or (model.site_fields is not None and model.site_fields.any()):
-        return None
-    if model.bond_count > MOST_BONDS or _is_torus(model):
+    if model.bond_count > MOST_BONDS or _is_torus(model) or model.fields.any():
         return None
     merged = planar.adjacency(model.sites, model.edges, model.couplings)
     merged.eliminate_zeros()

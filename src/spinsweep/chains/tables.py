@@ -1,0 +1,47 @@
+"""The kernels' tables that depend only on the shape of a model."""
+
+from functools import cached_property
+
+import numpy as np
+
+from spinsweep.chains.chain import variant
+from spinsweep.kernels import graph
+from spinsweep.kernels.stencil import Packing
+from spinsweep.kernels.strips import Strips, strips
+from spinsweep.model.model import Model
+
+
+class Tables:
+    """Each is built when first needed."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @cached_property
+    def packing(self) -> Packing:
+        assert self.model.geometry is not None
+        return Packing(self.model.geometry)
+
+    @cached_property
+    def neighbours(self) -> graph.Neighbours:
+        return graph.neighbours(self.model.sites, self.model.edges)
+
+    @cached_property
+    def bonds(self) -> graph.Neighbours:
+        return graph.neighbours(self.model.sites, self.model.edges, both_ways=False)
+
+    @cached_property
+    def coloured(self) -> tuple[np.ndarray, graph.Neighbours]:
+        return graph.by_colour(self.neighbours)
+
+    @cached_property
+    def strips(self) -> Strips:
+        return strips(self.model.sites, self.model.edges)
+
+    @cached_property
+    def equal_bonds(self) -> bool:
+        """Whether every realisation has one strength of bond, not just those that run together."""
+        if self.model.parameters.bonds not in ("constant", "bimodal", "diluted") or not len(self.model.edges):
+            return False
+        strengths = np.abs(variant(self.model, bonds="constant").couplings)
+        return strengths.min() == strengths.max() and self.strips.spread().max() == 1
