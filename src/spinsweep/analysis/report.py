@@ -10,6 +10,7 @@ import xarray as xr
 
 from spinsweep.analysis.export import ALWAYS, rows
 from spinsweep.analysis.quantities import MAIN
+from spinsweep.analysis.select import has_random_signs
 
 WIDTH = 100  # of the notes below the table
 
@@ -72,7 +73,7 @@ def _shown(curves: xr.Dataset) -> list[str]:
     others = {
         "signed_magnetisation": "field" in curves.coords and curves["field"].any(),
         "staggered_magnetisation": "orders_staggered" in curves and curves["orders_staggered"].any(),
-        "overlap2": "bonds" in curves.coords and curves["bonds"].isin(["gaussian", "bimodal"]).any(),
+        "overlap2": has_random_signs(curves),
     }
     return [*MAIN, *(name for name, wanted in others.items() if wanted)]
 

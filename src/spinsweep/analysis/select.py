@@ -9,7 +9,7 @@ import xarray as xr
 from spinsweep.analysis.quantities import Array
 from spinsweep.checks import rounded
 from spinsweep.errors import InputError, unknown
-from spinsweep.model.parameters import MODEL_KEYS, Parameters
+from spinsweep.model.parameters import BONDS, MODEL_KEYS, Parameters
 
 LISTED = 12  # values that a message lists in full
 
@@ -37,6 +37,12 @@ def parameters_at(point: xr.Dataset) -> Parameters:
     return Parameters(
         **{key: point[key].item() for key in MODEL_KEYS if key in point.coords and point[key].size == 1}
     )
+
+
+def has_random_signs(points: xr.Dataset) -> bool:
+    """Whether some of the models may be glasses, which order in the overlap."""
+    signed = [name for name, kind in BONDS.items() if kind.signed]
+    return "bonds" in points.coords and bool(points["bonds"].isin(signed).any())
 
 
 def _matches(key: str, text: str, values: Array) -> Array:

@@ -52,7 +52,9 @@ class Kind:
 
 
 KINDS = {
-    "curves": Kind("magnetisation, energy, heat capacity and susceptibility", panels.four_panels),
+    "curves": Kind(
+        "magnetisation, energy, heat capacity, susceptibility; a glass's overlap", panels.four_panels
+    ),
     "map": Kind("the same as heat maps over two continuous keys", panels.heat_maps),
     "reweighted": Kind("the same with reweighted bands through the points", scaling.reweighted, as_grid),
     "binder": Kind("crossings of the Binder ratio and xi / L", scaling.binder, as_grid),

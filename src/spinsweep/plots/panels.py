@@ -7,8 +7,10 @@ from math import prod
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from spinsweep.analysis.select import has_random_signs
 from spinsweep.errors import InputError
 from spinsweep.plots.canvas import (
     FAINT,
@@ -28,6 +30,8 @@ from spinsweep.plots.reference import exact_curves
 
 MOST_MAPS = 6
 SMOOTH = 6  # values along both keys, from which a map says more than lines
+PEAKED = 30  # a maximum of this many medians gets logarithmic colours
+GLASS = {"overlap2": "mean square overlap [⟨q²⟩]", "overlap_binder": "Binder ratio of q"}
 EXACT: Style = {"color": INK, "lw": 1.0, "zorder": 1.8}
 CROSS: Style = {"marker": "x", "ls": "", "color": GREY, "ms": 4, "mew": 0.9}
 
@@ -66,13 +70,17 @@ def main_curves(curves: xr.Dataset, in_field: bool) -> tuple[xr.Dataset, dict[st
 
 
 def four_panels(curves: xr.Dataset) -> Figure:
-    """Points with error bars, on the exact curves where those are known."""
+    """Points with error bars, on the exact curves where those are known. A glass adds its overlap."""
     shown, labels = main_curves(curves, has_field(curves))
+    if has_random_signs(curves):
+        labels |= {name: label for name, label in GLASS.items() if name in curves}
     lines = Lines(ran(curves))
     solutions, all_solved = exact_curves(curves, lines)
     exact = [main_curves(solution, has_field(curves))[0] for solution in solutions]
     known: list[Entry] = [("exact", EXACT)] if exact else []
-    canvas = Canvas(4, title_of(curves, [lines.x]), lines.legend + known + convergence_entries(curves))
+    canvas = Canvas(
+        len(labels), title_of(curves, [lines.x]), lines.legend + known + convergence_entries(curves)
+    )
     for axes, (name, label) in zip(canvas.axes, labels.items(), strict=True):
         solved = [solution[name] for solution in exact if solution[name].notnull().any()]
         for values in solved:
@@ -127,7 +135,13 @@ def _heat_map(axes: Axes, plane: xr.Dataset, name: str, x: Hashable, y: Hashable
     mesh = axes.pcolormesh(plane[x], plane[y], values, shading="nearest", cmap=ramp, rasterized=True)
     if signed:
         mesh.set_clim(-abs(values).max(), abs(values).max())
-    bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+    elif (
+        name == "susceptibility"
+        and values.count()
+        and values.max() > PEAKED * (median := np.ma.median(values)) > 0
+    ):
+        mesh.set_norm(LogNorm(median / PEAKED, values.max(), clip=True))
+    bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.04, 1)), format="%g")
     bar.outline.set_visible(False)
     bar.ax.tick_params(color=GREY, labelcolor=INK, labelsize=8.5, length=2)
     if "converged" in plane:

@@ -130,6 +130,7 @@ def binder(data: xr.Dataset) -> Figure:
             _bands(axes, lines, smooth, name)
         lines.draw(axes, shown, name, label, joined=not whole)
         if found is not None and marks:
+            axes.set_xlim(axes.get_xlim())  # a wide error must not squeeze the curves
             for tc, error in zip(found["tc"].values.flat, found["tc_error"].values.flat, strict=True):
                 if np.isfinite(tc):
                     axes.axvspan(tc - error, tc + error, color=GREY, alpha=0.15, lw=0)

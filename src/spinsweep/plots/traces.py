@@ -22,9 +22,9 @@ def traces(labelled: Mapping[object, xr.Dataset]) -> Figure:
     runs = list(labelled.values())
     panels = [("sweep", name, label) for name, label in MEASURED.items() if _has(runs, name)]
     for name in ("temperature", "field"):
-        if _has(runs, name) and np.ptp(np.concatenate([run[name].values.ravel() for run in runs])):
+        if _driven(runs, name):
             panels.append(("sweep", name, axis_label(name)))
-    if _has(runs, "field") and any(np.ptp(run["field"].values) for run in runs):
+    if _driven(runs, "field"):
         panels.append(("field", "magnetisation", MEASURED["magnetisation"]))
     if len(panels) == 5:
         panels = [panel for panel in panels if panel[1] != "acceptance"]
@@ -49,6 +49,10 @@ def traces(labelled: Mapping[object, xr.Dataset]) -> Figure:
 
 def _has(runs: list[xr.Dataset], name: str) -> bool:
     return all(name in run.variables for run in runs) and any(run[name].notnull().any() for run in runs)
+
+
+def _driven(runs: list[xr.Dataset], name: str) -> bool:
+    return _has(runs, name) and any(np.ptp(run[name].values) for run in runs)
 
 
 def _extremes(values: Array) -> Array:
