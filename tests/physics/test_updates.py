@@ -81,7 +81,7 @@ def test_every_update_agrees_with_enumeration(name):
 
 
 PACKED = ["square", "odd square", "2x2", "chain", "triangular antiferromagnet", "antiperiodic", "honeycomb"]
-PACKED += ["square open in a field", "odd antiferromagnet in a field", "bimodal bonds"]
+PACKED += ["square open in a field", "odd antiferromagnet in a field", "bimodal bonds", "fcc open in a field"]
 
 
 @pytest.mark.parametrize(

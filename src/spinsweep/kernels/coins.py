@@ -29,7 +29,7 @@ from spinsweep.kernels.simd import (
 ROUNDS = 9
 _END = 1  # of a spelling. With a counted loop LLVM would unroll the rounds, and run out of registers
 _ONE = static(1)
-_SUMS = static(64)  # vectors, for up to 32 classes
+_FOUR_VECTORS = static(4 * len(WORDS))
 
 
 def spellings(count: int, classes: int = 1) -> np.ndarray:
@@ -84,7 +84,7 @@ def toss(
 ) -> tuple[Vector, rng.State]:
     """Toss the coins in `open_`. All belong to class 0, and `members` holds the masks of the others."""
     n, pairs, none = len(classes), (len(classes) + 1) // 2, splat(np.uint64(0), WORDS)
-    sums, heads = scratch(np.uint64, _SUMS, WORDS), none
+    sums, heads = scratch(np.uint64, classes, _FOUR_VECTORS), none
     store(sums, 0, none)
     for pair in range(pairs):
         first = load(members, 16 * pair, WORDS) if pair else none - 1
