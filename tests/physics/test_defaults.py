@@ -139,3 +139,11 @@ def test_errors_cover_excitations_too_rare_to_be_seen(size):
     curves, exact = ss.curves(simulate(**keys)), ss.exact(model_of(keys), keys["temperature"])
     found = deviations(curves, exact, ("energy", "heat_capacity"), precision=1e-3)
     assert max(found.values()) < 3.5
+
+
+def test_energies_too_small_for_single_precision_are_refused():
+    keys = {"size": 4, "coupling": 1e-23, "temperature": 2.3e-23, "algorithm": ["gibbs", "wolff"]}
+    curves, exact = ss.curves(simulate(**keys)), ss.exact(model_of(keys), 2.3e-23)
+    assert (abs(curves.heat_capacity - exact.heat_capacity) < 4 * curves.heat_capacity_error).all()
+    with pytest.raises(ss.InputError, match="strongest coupling or field is 1e-35"):
+        simulate(size=4, coupling=1e-35, temperature=2.3e-35)

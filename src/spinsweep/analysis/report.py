@@ -25,8 +25,8 @@ def with_error(value: float, error: float) -> str:
         return "-"
     if not (math.isfinite(value) and 0 <= error < math.inf):
         return f"{value:.6g}(?)"
-    if error <= 1e-12 * max(abs(value), 1):  # nothing but rounding
-        return f"{round(value, 10) + 0.0:.10g}(0)"
+    if error <= 1e-12 * abs(value):  # nothing but rounding
+        return f"{value + 0.0:.10g}(0)"
     last = int(f"{error:.1e}".partition("e")[2]) - 1
     first = math.floor(math.log10(max(abs(value), error)))
     exponent = first if not -5 < first < 7 else 0

@@ -5,13 +5,18 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from spinsweep.chains.algorithms import UPDATES, Algorithm
+from spinsweep.errors import InputError
 from spinsweep.model.model import Model
 from spinsweep.model.parameters import BONDS
 
 AUTO = -1
 LANES = 16
 FEWEST_PACKED = 120  # sites; below this most of a 512-bit vector would be idle
+WEAKEST = 1e-24  # energy scale that single precision serves
 TEMPERING = ("parallel_tempering", "simulated_tempering")
 
 
@@ -123,12 +128,27 @@ class Chain:
 
 def recipe(model: Model, algorithm: Algorithm, automatic: bool = False) -> Recipe:
     """Two replicas give the overlap, and show when a frustrated chain is stuck."""
+    _check_scale(model)
     hard = frustrated(model)
     paired = model.parameters.disordered or (hard and (automatic or model.graph is not None))
     replicas = 2 if paired or "houdayer" in algorithm.updates else 1
     return Recipe(
         variant(model, field=0.0), algorithm, replicas, hard, automatic and not (model.field or paired)
     )
+
+
+def _check_scale(model: Model) -> None:
+    keys = model.parameters
+    terms: list[ArrayLike] = [keys.j2, keys.j3, keys.field, keys.random_field]
+    if model.graph is None:
+        terms.append(keys.coupling)
+    else:
+        terms += [keys.coupling * model.graph.weights, model.fields]
+    if 0 < (scale := max(np.abs(term).max(initial=0) for term in terms)) < WEAKEST:
+        raise InputError(
+            f"the strongest coupling or field is {scale:g}, but must be at least {WEAKEST:g}; "
+            "give energies and temperatures in units of the coupling"
+        )
 
 
 def frustrated(model: Model) -> bool:

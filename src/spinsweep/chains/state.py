@@ -17,7 +17,7 @@ from spinsweep.kernels.walkers import SLACK, aligned
 from spinsweep.store.schema import BLOCKS, OVERLAP_STEPS
 
 BURN_IN, EVALUATION, DONE = range(3)
-LAYOUT = 1  # raise it when a saved state would mean something else; such chains then start again
+LAYOUT = 2  # raise it when a saved state would mean something else; such chains then start again
 _SPINS = ("spins", "lowest_spins")
 _TALLIES = (
     *("counts", "blocks", "levels", "probe_counts", "probe_blocks", "probe_levels"),
