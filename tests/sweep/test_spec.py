@@ -92,6 +92,7 @@ def test_values_become_canonical(key, typed, meant):
         ({"temperature": {"start": 1, "stop": 2, "step": 1e-300}}, "limit of 10,000,000"),
         ({"temperature": {"start": 1, "stop": 2, "num": 1}}, "temperature.num is 1"),
         ({"field": {"start": 0, "stop": 1, "num": 3, "spacing": "log"}}, "cannot reach or cross 0"),
+        ({"field": {"start": -9.9e307, "stop": 9.9e307, "num": 3}}, "too wide a range"),
         ({"temperatures": 2}, 'unknown key "temperatures"; did you mean "temperature"?'),
         ({"L": 2}, 'did you mean "size"?'),
         ({"Size": 4}, "size is given twice"),

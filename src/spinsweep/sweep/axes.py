@@ -126,6 +126,8 @@ def _spaced(key: str, table: Mapping[str, Any]) -> Axis:
         if not (min(start, stop) > 0 or max(start, stop) < 0):
             raise InputError(f"{key} runs from {start} to {stop}, but log spacing cannot reach or cross 0")
         return Axis(key, num, lambda: np.geomspace(float(start), float(stop), num).tolist())
+    if abs(stop - start) > 1e308:
+        raise InputError(f"{key} runs from {start:g} to {stop:g}, which is too wide a range to divide")
     if isinstance(stop - start, int) and num > 1 and (stop - start) % (num - 1) == 0:
         return _stepped(key, {"start": start, "stop": stop, "step": (stop - start) // (num - 1)})
     return Axis(key, num, lambda: np.linspace(float(start), float(stop), num).tolist())
