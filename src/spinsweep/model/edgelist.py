@@ -84,20 +84,25 @@ def _starts_with_header(rows: Rows) -> bool:
     is_edge = ends[:, 0] != ends[:, 1]
     if rows.widths[0] == 2 and (rows.widths[1:][is_edge] == 3).any():
         return True
-    if nodes < max(1, ends.max(initial=0)):
+    inside = nodes >= max(1, ends.max(initial=0))
+    counts_edges = edges in (len(ends), is_edge.sum())
+    if not (inside or counts_edges):
         return False
     labels = np.unique(ends)
-    agrees = edges in (len(ends), is_edge.sum()) and len(labels) <= nodes
+    agrees = counts_edges and (len(labels) <= nodes if inside else len(labels) == nodes > 0)
     # An edge would have to lead far outside an otherwise compact range of labels.
-    stands_out = nodes + 1 < edges <= nodes * (nodes - 1) / 2 and 2 * len(labels) > nodes
-    if rows.widths[0] == 3:
-        return bool(agrees or stands_out if third == 0 else agrees and stands_out)
+    stands_out = inside and nodes + 1 < edges <= nodes * (nodes - 1) / 2 and 2 * len(labels) > nodes
+    if rows.widths[0] == 3 and third != 0:
+        return bool(agrees and stands_out)
     repeated = (np.sort(ends, axis=1) == sorted((nodes, edges))).all(axis=1).any()
-    if agrees and nodes != edges and nodes in labels and edges in labels and not repeated:
+    joins_known = rows.widths[0] == 2 and nodes in labels and edges in labels
+    joins_isolated = len(labels) < nodes and 0 < edges < nodes
+    if agrees and nodes != edges and not repeated and (joins_known or joins_isolated or not inside):
         raise at(
             rows.lines[0],
             f'"{nodes:.0f} {edges:.0f}" may be a header or an edge; write a header as '
-            f'"p edge {nodes:.0f} {edges:.0f}", or put the column names "i j" above an edge',
+            f'"p edge {nodes:.0f} {edges:.0f}", or put the column names '
+            f'"{"i j" if rows.widths[0] == 2 else "i j J"}" above an edge',
         )
     return bool(agrees or stands_out)
 
