@@ -33,6 +33,8 @@ _END_NAMES = re.compile(
     r"[ijuv]|source|target|src|dst|from|to|row|col(umn)?|(node|site|spin|vertex)[012abij]?"
 )
 _WEIGHT_NAMES = re.compile(r"[jw](ij)?|(edge)?weights?|couplings?|value|strength")
+_INDEX_NAMES = ("", "id", "index")
+_UNIT = re.compile(r"(?<=\w) ?\([\w/]*\)")
 
 
 class Header(NamedTuple):
@@ -87,12 +89,25 @@ def parse(text: str) -> Rows:
     layout = None
     if names_line:
         raw = text.split("\n", start + 1)
-        layout = _layout(raw[names_line], raw[start], names_line)
+        layout = _layout(_UNIT.sub("", raw[names_line]), raw[start], names_line)
+    if not layout and start < len(lines):
+        _check_unknown_names(text.split("\n", start + 1)[: start + 1])
     if layout:
         start = max(names_line, header.line if header else 0) + 1  # no title stands below the column names
         if layout.columns != list(range(layout.width)):
             lines[start:] = [layout.select(row, k) for k, row in enumerate(text.split("\n")[start:], start)]
-    return Rows(*_numbers(lines[start:], start), header, layout is not None)
+    rows = Rows(*_numbers(lines[start:], start), header, layout is not None)
+    if names_line and len(layout.columns if layout else lines[names_line].split()) == 2:
+        _check_unweighted(rows, names_line)
+    return rows
+
+
+def _check_unweighted(rows: Rows, names_line: int) -> None:
+    """A third number under two names may be a weight, or a row number in front, as R writes it."""
+    wide = rows.lines[(rows.widths == 3) & (rows.numbers[:, 0] != rows.numbers[:, 1])]
+    if len(wide):
+        problem = f"two columns are named, but line {wide[0]} has three"
+        raise at(names_line, problem + '; name the other "weight" or "index"')
 
 
 def _numbers(body: list[str], start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -150,11 +165,11 @@ def _fault(line: str) -> str:
 def _decimal_points(text: str) -> str:
     """Turn decimal commas into points, where commas cannot be separating the columns."""
     spaced = "," in text and any(mark in text for mark in "; \t")
-    comma = spaced and re.search(_WEIGHT + r"(\d+,\d+)", text, re.MULTILINE)
+    comma = spaced and re.search(_WEIGHT + r"(\d*,\d+)", text, re.MULTILINE)
     if not comma:
         return text
     unclear = re.search(_WEIGHT + r"(\d*\.\d[\d,]*)", text, re.MULTILINE)
-    if not re.search(_WEIGHT + r"(?![1-9]\d{0,2},\d{3}\b)\d+,\d", text, re.MULTILINE):
+    if not re.search(_WEIGHT + r"(?![1-9]\d{0,2},\d{3}\b)\d*,\d", text, re.MULTILINE):
         unclear = comma
     if unclear:
         problem = f"{unclear[1][:40]} is unclear, as this file's marks may stand for decimals or thousands"
@@ -182,7 +197,8 @@ def _preamble(lines: list[str], matrix_market: bool) -> tuple[int, Header | None
         elif numeric.count(False) == 1 and any(numeric):
             titles.append((number, words))
     else:
-        if header is None:
+        # A lone number below lines of words is no graph: those lines were its edges.
+        if header is None or (header.edges is None and any(map(str.strip, lines[: header.line]))):
             raise _without_edges(lines, names_line)
         return len(lines), header, 0
     # A "title" as wide as the rows, with a single word in it, is an edge with a slip of the finger.
@@ -250,15 +266,47 @@ class _Layout(NamedTuple):
         return " ".join(chosen)
 
 
+def _separator(heading: str, first_row: str) -> str:
+    return next((mark for mark in ";\t," if mark in heading and mark in first_row), "")
+
+
+def _check_unknown_names(top: list[str]) -> None:
+    """A table's columns of unknown names are `i j J`, unless one of the first two is plainly no node."""
+    *above, first_row = top
+    line = next((k for k in reversed(range(len(above))) if _spaced(above[k]).strip()), 0)
+    separator = _separator(above[line], first_row)
+    if not separator:
+        return
+    columns = zip(
+        _cells(above[line], separator, line), _cells(first_row, separator, len(above)), strict=False
+    )
+    names = [_plain(name) for name, cell in columns if cell.strip()]
+    if len(names) == 3 and names[2]:
+        for name in names[:2]:
+            if name in (*_INDEX_NAMES, "edge") or _WEIGHT_NAMES.fullmatch(name):
+                raise at(line, 'it is unclear which columns hold the nodes; name them "i" and "j"')
+
+
 def _layout(heading: str, first_row: str, line: int) -> _Layout | None:
     """What a line of column names says, or None if it is a title that merely has such words in it."""
-    separator = next((mark for mark in ";\t," if mark in heading and mark in first_row), "")
-    names = [_plain(name) for name in _cells(heading, separator, line)]
-    ends = [k for k, name in enumerate(names) if _END_NAMES.fullmatch(name)][:2]
+    separator = _separator(heading, first_row)
+    typed = [name.strip(' "') for name in _cells(heading, separator, line)]
+    names = [_plain(name) for name in typed]
+    ends = [k for k, name in enumerate(names) if _END_NAMES.fullmatch(name)]
+    if len(ends) > 2 and "J" in typed and "I" not in typed:
+        ends.remove(typed.index("J"))  # the coupling, wherever it stands
+    ends = ends[:2]
     if len(ends) < 2 or (not separator and len(names) != len(_spaced(first_row).split())):
         return None
-    others = [k for k, name in enumerate(names) if k not in ends and name not in ("", "id", "index")]
+    others = [k for k, name in enumerate(names) if k not in ends and name not in _INDEX_NAMES]
     weights = [k for k in others if _WEIGHT_NAMES.fullmatch(names[k])] or others
     if len(weights) > 1:
         raise at(line, 'it is unclear which column holds the couplings; name one, and only one, "weight"')
+    for k in weights:
+        column = f"the column {typed[k][:40]!r}"
+        if not _WEIGHT_NAMES.fullmatch(names[k]):
+            if k < ends[0]:
+                raise at(line, f'{column} may hold couplings or row numbers; name it "weight" or "index"')
+        elif not "".join(_cells(first_row, separator, line)[k : k + 1]).strip():
+            raise at(line, f"{column} has no value in the first row; fill it in, or remove the column")
     return _Layout(separator, len(names), ends + weights)
