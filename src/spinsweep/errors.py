@@ -22,5 +22,11 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the likeliest correction."""
     choices = list(choices)
     close = get_close_matches(name.lower(), choices, n=1)
+    name = name if len(name) <= 60 else f"{name[:60]}..."
     hint = f'did you mean "{close[0]}"?' if close else f"choose from {', '.join(choices)}"
     return InputError(f'unknown {kind} "{name}"; {hint}')
+
+
+def at(line: int, problem: str) -> InputError:
+    """The error for a line of a file."""
+    return InputError(f"line {line}: {problem}")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spinsweep.errors import InputError
-from spinsweep.model.edgetext import Header, Rows, at, parse, read_text
+from spinsweep.errors import InputError, at
+from spinsweep.model.edgetext import Header, Rows, parse, read_text
 from spinsweep.model.graph import MAX_NODES, Graph, from_edges
 from spinsweep.model.parameters import MAX_MAGNITUDE
 

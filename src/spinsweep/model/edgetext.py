@@ -1,6 +1,5 @@
 """The text of an edge list, however it was saved, as rows of numbers that remember their lines."""
 
-import csv
 import gzip
 import re
 import zlib
@@ -12,7 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinsweep.errors import InputError
+from spinsweep.errors import InputError, at
+from spinsweep.model.edgecolumns import (
+    check_unknown_names,
+    is_number,
+    layout_of,
+    names_ends,
+    spaced,
+)
 
 MAX_CHARACTERS = 2**29  # about 25 million edges
 
@@ -29,12 +35,6 @@ _REWRITES = (
     (r"\n```\w*$", "\n"),
 )
 _WEIGHT = r'^[ \t"]*\d+"?[; \t]+"?\d+"?[; \t]+"?[-+]?'
-_END_NAMES = re.compile(
-    r"[ijuv]|source|target|src|dst|from|to|row|col(umn)?|(node|site|spin|vertex)[012abij]?"
-)
-_WEIGHT_NAMES = re.compile(r"[jw](ij)?|(edge)?weights?|couplings?|value|strength")
-_INDEX_NAMES = ("", "id", "index")
-_UNIT = re.compile(r"(?<=\w) ?\([\w/]*\)")
 
 
 class Header(NamedTuple):
@@ -53,10 +53,6 @@ class Rows(NamedTuple):
     numbers: np.ndarray  # (rows, 3); the third is 1 where a line has two
     header: Header | None  # where it is marked as one; otherwise the first row may yet be a header
     named: bool  # whether column names stand above the first row
-
-
-def at(line: int, problem: str) -> InputError:
-    return InputError(f"line {line}: {problem}")
 
 
 def read_text(path: Path) -> str:
@@ -84,14 +80,14 @@ def parse(text: str) -> Rows:
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
     text = _decimal_points(text)
-    lines = _spaced(text).split("\n")
+    lines = spaced(text).split("\n")
     start, header, names_line = _preamble(lines, matrix_market)
     layout = None
     if names_line:
         raw = text.split("\n", start + 1)
-        layout = _layout(_UNIT.sub("", raw[names_line]), raw[start], names_line)
+        layout = layout_of(raw[names_line], raw[start], names_line)
     if not layout and start < len(lines):
-        _check_unknown_names(text.split("\n", start + 1)[: start + 1])
+        check_unknown_names(text.split("\n", start + 1)[: start + 1])
     if layout:
         start = max(names_line, header.line if header else 0) + 1  # no title stands below the column names
         if layout.columns != list(range(layout.width)):
@@ -137,25 +133,11 @@ def _split(lines: list[str], rows: int) -> tuple[np.ndarray, np.ndarray]:
     return widths[widths > 0], np.fromiter(map(float, chain.from_iterable(map(str.split, lines))), float)
 
 
-def _spaced(text: str) -> str:
-    for separator in ',;"':
-        text = text.replace(separator, " ")
-    return text
-
-
-def _is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return True
-
-
 def _fault(line: str) -> str:
     """Why a line is not a row; empty if it is one, or is blank."""
     words = line.split()
     for column, word in enumerate(words):
-        if not _is_number(word):
+        if not is_number(word):
             return f"{word[:40]!r} is not a number" + "; nodes are labelled by whole numbers" * (column < 2)
     if len(words) in (0, 2, 3):
         return ""
@@ -164,8 +146,8 @@ def _fault(line: str) -> str:
 
 def _decimal_points(text: str) -> str:
     """Turn decimal commas into points, where commas cannot be separating the columns."""
-    spaced = "," in text and any(mark in text for mark in "; \t")
-    comma = spaced and re.search(_WEIGHT + r"(\d*,\d+)", text, re.MULTILINE)
+    mixed = "," in text and any(mark in text for mark in "; \t")
+    comma = mixed and re.search(_WEIGHT + r"(\d*,\d+)", text, re.MULTILINE)
     if not comma:
         return text
     unclear = re.search(_WEIGHT + r"(\d*\.\d[\d,]*)", text, re.MULTILINE)
@@ -185,10 +167,10 @@ def _preamble(lines: list[str], matrix_market: bool) -> tuple[int, Header | None
         words = line.split()
         if not words:
             continue
-        numeric = [_is_number(word) for word in words]
+        numeric = [is_number(word) for word in words]
         if header is None and (header := _marked_header(number, words, numeric, matrix_market)):
             continue
-        if _names_ends(words):
+        if names_ends(words):
             names_line = number
         elif all(numeric[:2]) or header:
             if header or len(words) != 2 or not _names_follow(lines, number):
@@ -227,86 +209,6 @@ def _marked_header(line: int, words: list[str], numeric: list[bool], matrix_mark
     return None
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def _names_ends(words: list[str]) -> bool:
-    """Whether a line names the two columns of nodes."""
-    return sum(bool(_END_NAMES.fullmatch(_plain(word))) for word in words) >= 2 and not _is_number(words[0])
-
-
 def _names_follow(lines: list[str], line: int) -> bool:
     following = (lines[k].split() for k in range(line + 1, len(lines)) if lines[k].strip())
-    return _names_ends(next(following, []))
-
-
-def _cells(row: str, separator: str, line: int) -> list[str]:
-    try:
-        return next(csv.reader([row], delimiter=separator)) if separator else row.split()
-    except csv.Error as error:
-        raise at(line, str(error)) from None
-
-
-class _Layout(NamedTuple):
-    """Where the column names put the two nodes and the weight."""
-
-    separator: str
-    width: int
-    columns: list[int]
-
-    def select(self, row: str, line: int) -> str:
-        """The row as `i j J`."""
-        if not _spaced(row).strip():
-            return ""
-        cells = _cells(row, self.separator, line)
-        chosen = [cells[k] for k in self.columns if k < len(cells) and len(cells[k].split()) == 1]
-        if len(chosen) < len(self.columns) or any(cells[self.width :]):
-            raise at(line, "the values do not match the column names")
-        return " ".join(chosen)
-
-
-def _separator(heading: str, first_row: str) -> str:
-    return next((mark for mark in ";\t," if mark in heading and mark in first_row), "")
-
-
-def _check_unknown_names(top: list[str]) -> None:
-    """A table's columns of unknown names are `i j J`, unless one of the first two is plainly no node."""
-    *above, first_row = top
-    line = next((k for k in reversed(range(len(above))) if _spaced(above[k]).strip()), 0)
-    separator = _separator(above[line], first_row)
-    if not separator:
-        return
-    columns = zip(
-        _cells(above[line], separator, line), _cells(first_row, separator, len(above)), strict=False
-    )
-    names = [_plain(name) for name, cell in columns if cell.strip()]
-    if len(names) == 3 and names[2]:
-        for name in names[:2]:
-            if name in (*_INDEX_NAMES, "edge") or _WEIGHT_NAMES.fullmatch(name):
-                raise at(line, 'it is unclear which columns hold the nodes; name them "i" and "j"')
-
-
-def _layout(heading: str, first_row: str, line: int) -> _Layout | None:
-    """What a line of column names says, or None if it is a title that merely has such words in it."""
-    separator = _separator(heading, first_row)
-    typed = [name.strip(' "') for name in _cells(heading, separator, line)]
-    names = [_plain(name) for name in typed]
-    ends = [k for k, name in enumerate(names) if _END_NAMES.fullmatch(name)]
-    if len(ends) > 2 and "J" in typed and "I" not in typed:
-        ends.remove(typed.index("J"))  # the coupling, wherever it stands
-    ends = ends[:2]
-    if len(ends) < 2 or (not separator and len(names) != len(_spaced(first_row).split())):
-        return None
-    others = [k for k, name in enumerate(names) if k not in ends and name not in _INDEX_NAMES]
-    weights = [k for k in others if _WEIGHT_NAMES.fullmatch(names[k])] or others
-    if len(weights) > 1:
-        raise at(line, 'it is unclear which column holds the couplings; name one, and only one, "weight"')
-    for k in weights:
-        column = f"the column {typed[k][:40]!r}"
-        if not _WEIGHT_NAMES.fullmatch(names[k]):
-            if k < ends[0]:
-                raise at(line, f'{column} may hold couplings or row numbers; name it "weight" or "index"')
-        elif not "".join(_cells(first_row, separator, line)[k : k + 1]).strip():
-            raise at(line, f"{column} has no value in the first row; fill it in, or remove the column")
-    return _Layout(separator, len(names), ends + weights)
+    return names_ends(next(following, []))
