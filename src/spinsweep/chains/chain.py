@@ -15,7 +15,7 @@ from spinsweep.model.parameters import BONDS
 
 AUTO = -1
 LANES = 16
-FEWEST_PACKED = 120  # sites; below this most of a 512-bit vector would be idle
+FEWEST_PACKED = 200  # sites; below this most of a 512-bit vector would be idle
 WEAKEST = 1e-24  # energy scale that single precision serves
 TEMPERING = ("parallel_tempering", "simulated_tempering")
 
