@@ -1,7 +1,6 @@
 """A real `dask scheduler` and `dask worker` processes, on loopback."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from subprocess import DEVNULL
 
@@ -31,6 +30,12 @@ def refuse(event, arguments):
         raise FileNotFoundError(arguments[0])
 sys.addaudithook(refuse)
 """
+DOOMED = """
+import signal, spinsweep.sweep.worker as worker
+def die_once_resumed(chains, budget, saved, keep_going, advance=worker.advance):
+    return advance(chains, budget, saved, lambda n: signal.raise_signal(9) if saved else keep_going(n))
+worker.advance = die_once_resumed
+"""
 
 
 class Cluster(ExitStack):
@@ -45,8 +50,8 @@ class Cluster(ExitStack):
     def add_worker(self):
         return self._start("worker", "--nthreads", "1", "--no-nanny")
 
-    def on_workers(self, code):
-        self.client.run(lambda: exec(code, {}))
+    def on_workers(self, code, workers=None):
+        self.client.run(lambda: exec(code, {}), workers=workers)
 
     def _start(self, *words):
         words = ("-m", "dask", *words, *LOOPBACK, "--scheduler-file", self.file)
@@ -67,20 +72,16 @@ def store(tmp_path):
 
 
 def test_a_worker_is_killed_and_no_worker_sees_the_store(cluster, store, monkeypatch):
-    monkeypatch.setattr("spinsweep.sweep.runner.SEGMENT_SECONDS", 0.1)
-    keys = SMALL | {"size": 64, "seed": range(3), "evaluation": 200_000}
-    victim, (survivor,) = cluster.add_worker(), cluster.client.nthreads()
+    monkeypatch.setattr("spinsweep.sweep.runner.SEGMENT_SECONDS", 0.0)  # two slices, on any machine
+    keys = SMALL | {"size": 64, "seed": range(3), "evaluation": 50_000}
+    (survivor,), victim = cluster.client.nthreads(), cluster.add_worker()
     cluster.client.wait_for_workers(2, PATIENCE)
     cluster.on_workers(BLIND)
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(run, store, cluster.file, **keys)
-        wait_until(lambda: any(store.glob("_spinsweep/checkpoints/*")) or running.done())
-        wait_until(
-            lambda: any(tasks for name, tasks in cluster.client.processing().items() if name != survivor)
-        )
-        assert not running.done()
-        victim.kill()
-        running.result()
+    cluster.on_workers("import spinsweep.chains.rows as r; r.kept, r.WORTH_SAVING = r.WORTH_SAVING, 0")
+    cluster.on_workers(DOOMED, list(cluster.client.nthreads().keys() - {survivor}))
+    run(store, cluster.file, **keys)
+    cluster.on_workers("import spinsweep.chains.rows as r; r.WORTH_SAVING = r.kept")
+    assert victim.poll() == -signal.SIGKILL
     assert list(cluster.client.nthreads()) == [survivor]
     assert_as_one_go(store, **keys)
 
