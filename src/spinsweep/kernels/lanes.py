@@ -26,6 +26,7 @@ from spinsweep.kernels.simd import (
     splat,
     static,
     store,
+    view,
 )
 from spinsweep.kernels.terms import Terms, bond_field, fetch_ahead, term
 from spinsweep.kernels.walkers import Walkers, aligned
@@ -72,7 +73,8 @@ class LaneSweep(NamedTuple):
     terms: Terms
     order: np.ndarray  # the lists of `terms` follow it
     rule: int
-    recycled: np.ndarray = _FRESH  # `affordable` costs to reuse: for searching, never for sampling
+    recycling: Static = static(False)  # for searching, never for sampling
+    recycled: np.ndarray = _FRESH  # the `affordable` costs that are then reused
 
     def run(self) -> None:
         walkers, width = self.walkers, self.layout.width
@@ -98,31 +100,33 @@ class LaneSweep(NamedTuple):
 
 @inline
 def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, given: Pointer) -> Vector:
-    """A tile's random numbers are drawn, turned into energies, and spent, in three short loops."""
+    """A lone walker draws a tile of numbers ahead, so that their logarithms too are taken in vectors."""
     terms, width, spins = self.terms, self.layout.width, row(self.layout.spins, group)
-    n, flips = len(width), splat(np.int32(0), width)
+    n, flips, state = len(width), splat(np.int32(0), width), rng.restore(streams, width)
     bits, chosen = scratch(np.uint32, _TILE, _ONE), scratch(np.uint32, _TILE, _ONE)
-    budgets, half_temperature, uniform = (
-        ahead(bits, 0, np.float32),
-        load(given, 0, width),
-        load(given, n, width),
-    )
+    budgets = ahead(bits, 0, np.float32)
+    half_temperature, uniform = load(given, 0, width), load(given, n, width)
     for done in range(0, attempts, TILE // n):
         count, order = min(TILE // n, attempts - done), row(self.order, done)
         if n == 1 and len(self.order) == 0:
-            _draw(streams, width, chosen, count)
+            state = _draw(state, chosen, count)
             for t in range(count):
                 chosen[t] = signed(chosen[t]) * self.walkers.sites >> 32
             order = chosen
-        if len(self.recycled):
+        if len(self.recycling):
             budgets = row(
                 self.recycled, int(rng.uniform(row(self.walkers.generators, 0)) * (len(self.recycled) - TILE))
             )
-        else:
-            _draw(streams, width, bits, count)
-            for k in range(0, count * n, len(_MANY)):
+        elif n == 1:
+            state = _draw(state, bits, count)
+            for k in range(0, count, len(_MANY)):
                 store(budgets, k, affordable(self.rule, load(bits, k, _MANY)))
         for t in range(count):
+            if n == 1 or len(self.recycling):
+                budget = load(budgets, t * n, width)
+            else:
+                word, state = rng.draw(state, rng.SFC32)
+                budget = affordable(self.rule, word)
             i, field = signed(order[t]), uniform
             if terms.fields.size:
                 field += term(terms.fields, terms.form, group, i, width)
@@ -132,19 +136,19 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
                 fetch_ahead(terms, group, spins, signed(order[min(t + AHEAD, count - 1)]))
             field += convert(bond_field(terms, group, spins, listed, width), np.float32)
             spin = load(spins, i * n, width)
-            flip = convert(spin, np.float32) * field < load(budgets, t * n, width) * half_temperature
+            flip = convert(spin, np.float32) * field < budget * half_temperature
             store(spins, i * n, flipped(flip, spin))
             flips -= convert(flip, np.int32)
+    rng.save(streams, width, state)
     return flips
 
 
 @inline
-def _draw(streams: Pointer, width: Static, out: Pointer, count: int) -> None:
-    state = rng.restore(streams, width)
+def _draw(state: rng.State, out: Pointer, count: int) -> rng.State:
     for t in range(count):
         bits, state = rng.draw(state, rng.SFC32)
-        store(out, t * len(width), bits)
-    rng.save(streams, width, state)
+        store(out, t, bits)
+    return state
 
 
 class LaneMeasure(NamedTuple):
@@ -166,10 +170,8 @@ class LaneMeasure(NamedTuple):
                 if terms.fields.size:
                     field += term(terms.fields, terms.form, group, i, width)
                 spin = load(spins, i * n, width)
-                binding, down = (
-                    fma(convert(spin, np.float64), field, binding),
-                    down - convert(spin < 0, np.int32),
-                )
+                binding = fma(convert(spin, np.float64), field, binding)
+                down += view(spin, np.int32) >> 31
             store(sums, 0, binding)
             store(sums, n, convert(down, np.float64))
             first, used = _members(walkers, group, width)

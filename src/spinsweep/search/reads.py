@@ -45,7 +45,7 @@ class Reads:
             fields.reshape(1, -1, 1),
             static(CONSTANT if constant else SHARED),
         )
-        self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS)
+        self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS, static(True))
 
     def anneal(
         self, temperatures: np.ndarray, start: np.ndarray | None, stop: Callable[[], bool]
