@@ -10,12 +10,14 @@ import numpy as np
 from spinsweep.kernels import rng
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.simd import (
+    SET_BITS,
     Pointer,
     ahead,
+    count_bits,
     load,
     load_whole,
-    lowest_bit,
     row,
+    static,
     steps,
     store,
     to_bits,
@@ -25,7 +27,8 @@ from spinsweep.kernels.simd import (
 from spinsweep.kernels.strips import STRIP, Strips
 from spinsweep.kernels.walkers import SLACK, aligned
 
-PLACES = 4
+BATCH = 2048  # pairs that are merged at a time
+_EIGHT = static(8)
 
 
 class Forest(NamedTuple):
@@ -35,7 +38,7 @@ class Forest(NamedTuple):
     present: np.ndarray  # uint16 (model, strip): the bonds whose coupling is not 0
     parent: np.ndarray
     pending: np.ndarray  # uint16: for each strip, the open bonds that are still to be joined
-    pairs: np.ndarray  # room for their ends
+    pairs: np.ndarray  # (2, pair): room for the ends of a batch of them
     coins: np.ndarray  # int8: negative where a site flips
 
 
@@ -47,7 +50,7 @@ def forest(sites: int, layout: Strips, couplings: np.ndarray) -> Forest:
         present,
         parent=aligned((sites + SLACK,), np.uint32),
         pending=aligned(present.shape[1:], np.uint16),
-        pairs=np.zeros(2 * len(layout.place) + 2, np.uint32),
+        pairs=aligned((2, BATCH + 64), np.uint32),
         coins=aligned((sites + SLACK,), np.int8),
     )
 
@@ -76,42 +79,40 @@ def join(trees: Forest, strip: int, bonds: int) -> None:
 
 
 @inline
-def _root(parent: Pointer, site: int) -> int:
-    """Two hops are taken blindly, since a mispredicted branch costs more than they do."""
-    root = parent[parent[site]]
-    while parent[root] != root:
-        parent[root] = parent[parent[root]]
-        root = parent[root]
-    return root
-
-
-@inline
 def finish(trees: Forest) -> None:
-    """Join the bonds that `join` left, from distant places in turn, so that none waits for the last."""
-    parent, pairs, count = row(trees.parent, 0), row(trees.pairs, 0), _list_pending(trees)
-    share = (count + PLACES - 1) // PLACES
-    for turn in range(share):
-        for place in range(PLACES):
-            k = min(turn + place * share, count - 1)
-            j, i = pairs[2 * k], pairs[2 * k + 1]
-            a, b = _root(parent, j), _root(parent, i)
-            parent[max(a, b)] = parent[i] = parent[j] = min(a, b)
+    """Join the bonds that `join` left. Their ends are listed eight places at a time."""
+    parent, first, second, count = row(trees.parent, 0), row(trees.pairs, 0), row(trees.pairs, 1), 0
+    octets, size = ahead(row(trees.pending, 0), 0, np.uint8), 2 * len(trees.ends)
+    for word in range(0, size, 8):
+        if ahead(octets, word, np.uint64)[0]:
+            for k in range(word, min(word + 8, size)):
+                bonds, ends = octets[k], row(trees.ends, k >> 1)
+                places = load(row(SET_BITS, bonds), 0, _EIGHT) + 8 * (k & 1)
+                store(first, count, places + ends[0])
+                store(second, count, places + ends[1])
+                count += count_bits(bonds)
+        if count >= BATCH or word + 8 >= size:
+            while count:
+                count = _merge(parent, first, second, count)
 
 
 @inline
-def _list_pending(trees: Forest) -> int:
-    """List the grandparents of each pending bond's ends, where they differ."""
-    parent, pairs, count = row(trees.parent, 0), row(trees.pairs, 0), 0
-    for word in range((len(trees.ends) + 3) >> 2):
-        bits = ahead(row(trees.pending, 0), 0, np.uint64)[word]
-        while bits:
-            k = lowest_bit(bits)
-            bits &= bits - np.uint64(1)
-            ends = row(trees.ends, 4 * word + (k >> 4))
-            a, b = parent[parent[ends[0] + (k & 15)]], parent[parent[ends[1] + (k & 15)]]
-            pairs[2 * count], pairs[2 * count + 1] = a, b
-            count += a != b
-    return count
+def _merge(parent: Pointer, first: Pointer, second: Pointer, count: int) -> int:
+    """One step of Rem's algorithm for every pair, with no branch; returns how many pairs are left.
+
+    The later site takes the earlier as its parent, if that is lower. Its old parent, if it had one,
+    takes its place in the pair. The climb has a loop of its own, so that no load waits for a store.
+    """
+    for k in range(count):
+        a, b = parent[parent[first[k]]], parent[parent[second[k]]]
+        first[k], second[k] = min(a, b), max(a, b)
+    left = 0
+    for k in range(count):
+        earlier, later = first[k], second[k]
+        old = parent[later]
+        parent[later], first[left], second[left] = min(old, earlier), earlier, old
+        left += (old != later) & (old != earlier) & (earlier != later)
+    return left
 
 
 @inline

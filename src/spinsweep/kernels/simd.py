@@ -21,6 +21,8 @@ Typed = tuple[Any, Callable[..., Any]]
 
 
 signed: Any = np.int64  # numba turns a sum of signed and unsigned 64-bit integers into a float
+# For each byte, the places of its set bits, and then of the others.
+SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
 
 def static(number: int) -> Static:
@@ -235,8 +237,3 @@ def total(_: Any, x: Any) -> Typed:
 @intrinsic
 def count_bits(_: Any, word: Any) -> Typed:
     return types.int64(types.int64), lambda c, b, s, v: b.ctpop(v[0])
-
-
-@intrinsic
-def lowest_bit(_: Any, word: Any) -> Typed:
-    return types.int64(types.uint64), lambda c, b, s, v: b.cttz(v[0], ir.IntType(1)(1))

@@ -10,6 +10,7 @@ from spinsweep.kernels.graph import Neighbours, span
 from spinsweep.kernels.jit import inline
 from spinsweep.kernels.rules import METROPOLIS, boltzmann, bond_limit, probability, slope
 from spinsweep.kernels.simd import (
+    SET_BITS,
     Static,
     ahead,
     convert,
@@ -32,8 +33,6 @@ SETTLING_SWEEPS = 16
 RUNAWAY = 8  # a sweep stops at this many times N spins while tuning, as after a quench
 MOST_FLOODS = 10  # clusters a sweep; smaller ones are quicker to grow from a queue
 _ONE, _SIXTEEN = static(1), static(16)
-# For each mask of up to 7 bits, the places of the set ones.
-_PLACES = np.argsort(~np.arange(128)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
 
 class Wolff(NamedTuple):
@@ -161,7 +160,7 @@ def _grow_uniform(self: Wolff, w: int, seed: int, used: int) -> tuple[int, int]:
             used = 0
         ready, first = signed(head < tail), signed(queue[head]) * degree
         near = load_whole(neighbour, first, self.reach)
-        store(queue, tail, permute(before, load_whole(row(_PLACES, caught >> 1), 0, self.reach)))
+        store(queue, tail, permute(before, load_whole(row(SET_BITS, caught >> 1), 0, self.reach)))
         tail, before, caught = tail + count_bits(caught), near, 0
         tossed = ahead(coins, used, np.int64)[0] & -ready
         for k in range(degree):
