@@ -90,3 +90,16 @@ def test_selections_that_cannot_be_reweighted_are_refused(chains):
         ss.reweight(chains.isel(temperature=0), 5)
     with pytest.raises(ss.InputError, match="series_e"):
         ss.reweight(chains.drop_dims("sample"), 5)
+
+
+@pytest.mark.parametrize("temperatures", [[0.5, 0.55, 0.6], [0.6, 0.7, 0.8]])
+def test_errors_allow_for_flips_that_the_series_missed(temperatures):
+    chains = simulate(
+        size=4, temperature=temperatures, algorithm="metropolis", evaluation=32_000, seed=range(8)
+    )
+    exact = ss.exact(ss.Model.lattice("square", 4), between := np.linspace(*temperatures[::2], 4))
+    for seed in range(8):
+        found = ss.reweight(chains.sel(seed=[seed]), between).squeeze()
+        for name in ("energy", "heat_capacity", "susceptibility"):
+            assert (abs(found[name] - exact[name]) < 3 * found[f"{name}_error"]).all()
+        assert (found.heat_capacity_error < 0.01).all()

@@ -9,13 +9,14 @@ import numpy as np
 from spinsweep.analysis.quantities import Array
 
 UNSEEN = 2
+GAP = 4  # a flip costs about this many times |e|
 
 Results = dict[str, tuple[Array, Array]]  # the value and error of each quantity
 
 
 def allowing_for_unseen_flips(results: Results, spins_seen: Array, temperature: Array) -> Results:
-    """`spins_seen` is sites times sweeps. A flip costs about 4 |e|."""
-    gap, share = 4 * abs(results["energy"][0]), UNSEEN / spins_seen
+    """`spins_seen` is sites times sweeps."""
+    gap, share = GAP * abs(results["energy"][0]), UNSEEN / spins_seen
     # Any colder than this, flips are rarer than one in the run, and their effect only shrinks.
     temperature = np.maximum(temperature, gap / np.log(spins_seen))
     effects = {"energy": gap, "heat_capacity": (gap / temperature) ** 2}
@@ -25,3 +26,8 @@ def allowing_for_unseen_flips(results: Results, spins_seen: Array, temperature: 
         name: (value, np.hypot(error, share * effects.get(name, 0)))
         for name, (value, error) in results.items()
     }
+
+
+def borrowed(spins_seen: Array, run: Array, temperature: Array, energy: Array) -> Array:
+    """How many spins at each `temperature` would show as many flips as those seen at the temperatures run."""
+    return np.exp(GAP * abs(energy) * (1 / temperature - 1 / run[:, None])).T @ spins_seen

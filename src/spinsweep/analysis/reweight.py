@@ -13,6 +13,7 @@ from spinsweep.analysis.histograms import Histograms, stretches
 from spinsweep.analysis.jackknife import Estimate
 from spinsweep.analysis.quantities import POTENTIALS, QUANTITIES, Array, Moments, available
 from spinsweep.analysis.resamples import GROUPS, estimate
+from spinsweep.analysis.resolution import allowing_for_unseen_flips, borrowed
 from spinsweep.analysis.scans import BLOCKS, PROBES, SERIES, Run, Scan, Scans
 from spinsweep.analysis.select import parameters_at
 from spinsweep.errors import InputError
@@ -96,10 +97,11 @@ def _reweighted(scan: Scan, temperatures: Array) -> dict[str, Array]:
     constants["temperature"] = temperatures
     moments: dict[str, list[Array]] = {}
     estimates: dict[str, list[Estimate]] = {}
-    reached = np.ones(len(temperatures), bool)
+    reached, spins_seen = np.ones(len(temperatures), bool), np.zeros(len(temperatures))
     for realisation, run in scan.runs((*BLOCKS, *PROBES, *SERIES)):
         found = _moments(run, temperatures, groups, scan.staggered, _offset(scan, realisation))
         ran = ~np.isnan(found["e"][0])
+        spins_seen[ran] += found.pop("spins_seen")[0, ran]
         reached &= ran | (temperatures < run.temperatures[0]) | (temperatures > run.temperatures[-1])
         for name, values in (found | {"samples": [ran], "probes": [ran]}).items():
             moments.setdefault(name, []).append(np.array(values[0]))
@@ -108,7 +110,7 @@ def _reweighted(scan: Scan, temperatures: Array) -> dict[str, Array]:
     stacked = {name: Estimate(*np.stack(each, -1)) for name, each in estimates.items()}
     potentials = {name: _average(stacked.pop(name)) for name in POTENTIALS}
     pooled = Realisations({name: np.stack(each, -1) for name, each in moments.items()}, stacked, {})
-    results = average_realisations(pooled, constants)
+    results = allowing_for_unseen_flips(average_realisations(pooled, constants), spins_seen, temperatures)
     reached &= ~np.isnan(results["energy"][0])
     results |= {name: each for name, each in potentials.items() if not np.isnan(each[0]).all()}
     columns = _verdict(scan, temperatures, reached) | {"sites": constants["sites"]}
@@ -120,7 +122,7 @@ def _reweighted(scan: Scan, temperatures: Array) -> dict[str, Array]:
 def _moments(run: Run, temperatures: Array, groups: int, staggered: bool, offset: float) -> dict[str, Array]:
     """Resamples of the moments, NaN where out of reach. `log_z` is per site, with an `anchor_error`."""
     shape = (groups + 1, len(temperatures))
-    found = {name: np.full(shape, np.nan) for name in ("e", "log_z", "anchor_error")}
+    found = {name: np.full(shape, np.nan) for name in ("e", "log_z", "anchor_error", "spins_seen")}
     for part in stretches(run):
         low, high = run.temperatures[part[[0, -1]]]
         inside = (low <= temperatures) & (temperatures <= high)
@@ -129,6 +131,10 @@ def _moments(run: Run, temperatures: Array, groups: int, staggered: bool, offset
             moments = histograms.at(temperatures[inside])
             log_z, error = _anchor(histograms.at(np.array([high])), high, run.sites, offset)
             moments |= {"log_z": moments["log_z"] / run.sites + log_z, "anchor_error": error}
+            seen = run.sites * np.isfinite(run.columns["series_e"][part]).sum((1, 2))
+            moments["spins_seen"] = borrowed(
+                seen, run.temperatures[part], temperatures[inside], moments["e"][0]
+            )
             for name, values in moments.items():
                 found.setdefault(name, np.full(shape, np.nan))[:, inside] = values
     if "wave2" in found and (order := "staggered2" if staggered else "m2") in found:
