@@ -103,3 +103,19 @@ def test_errors_allow_for_flips_that_the_series_missed(temperatures):
         for name in ("energy", "heat_capacity", "susceptibility"):
             assert (abs(found[name] - exact[name]) < 3 * found[f"{name}_error"]).all()
         assert (found.heat_capacity_error < 0.01).all()
+
+
+def test_reweighting_in_the_cold_is_no_noisier_than_the_points():
+    temperatures = [0.7, 0.9, 1.1, 1.3, 1.5]
+    chains = simulate(
+        size=16, temperature=temperatures, algorithm="metropolis", evaluation=4096, seed=range(16)
+    )
+    exact = ss.exact(ss.Model.lattice("square", 16), temperatures).heat_capacity.sel(temperature=1.1).item()
+
+    def scatter(reduce):
+        found = [
+            reduce(chains.sel(seed=[seed])).heat_capacity.sel(temperature=1.1).item() for seed in range(16)
+        ]
+        return np.linalg.norm(np.array(found) - exact)
+
+    assert scatter(lambda one: ss.reweight(one, temperatures)) < scatter(ss.curves)

@@ -11,7 +11,7 @@ from spinsweep.analysis.scans import Run
 LEAST_OVERLAP, FEWEST_SHARED = 0.01, 5  # the area that neighbouring histograms share, and its samples
 BINS_A_WIDTH = 16  # at least, in one standard deviation of the energy
 ANCHOR_GAIN = 8  # anchored series count for at most this many times their own length
-RIDGE = 1e-4  # keeps the anchoring from chasing rounding errors among moments that are nearly dependent
+RIDGE = 0.2  # keeps the anchoring from chasing noise among moments that are nearly dependent
 LEAST_WEIGHT = -3.0  # outliers of short series may count negatively: a floor of 0 would bias fluctuations
 STEPS, TOLERANCE = 100, 1e-7
 CELLS = 2**22  # of a temperature-by-bin array
@@ -86,7 +86,10 @@ def _regression(x: Array, targets: Array, cell: Array) -> Array:
     left_out = cells[..., :1] < whole[..., :1]  # unless nothing would remain
     sums = np.hstack([whole, whole - cells * left_out]).reshape(count, groups + 1, x.shape[1], -1)
     means, squares = sums[..., 0, 1:] / sums[..., 0, :1], sums[..., 1:, 1:] / sums[..., :1, :1]
-    ridge = (RIDGE * squares[:, :1] + 1e-24) * np.eye(means.shape[-1])
+    # A moment whose scatter rests on few samples, as in the cold, is followed less closely.
+    second, fourth = (np.add.reduceat(power, bounds[:-1:groups]) for power in (x**2, np.square(x**2)))
+    rarity = (fourth / (second**2 + 1e-300))[:, None, None, 1:]
+    ridge = (RIDGE * rarity * squares[:, :1] + 1e-24) * np.eye(means.shape[-1])
     covariance = squares - means[..., None] * means[..., None, :] + ridge
     slopes = np.linalg.solve(covariance, (targets - means)[..., None])[..., 0]
     lines = np.concatenate([1 - (means * slopes).sum(-1, keepdims=True), slopes], -1)
