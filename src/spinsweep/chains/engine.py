@@ -114,7 +114,7 @@ class Engine:
     def _terms(self, lists: graph.Neighbours, width: int, dtype: type) -> Terms:
         couplings, form = by_lane(lists.couplings(self._couplings), self.walkers.model, width, dtype)
         fields, _ = by_lane(self._fields, self.walkers.model, width, dtype)
-        return Terms(lists, couplings, fields, form)
+        return Terms(lists, couplings, fields, form, static(fields.size > 0))
 
     def _signed(self, stencil: Stencil) -> Stencil:
         if self.recipe.template.parameters.disordered:
@@ -165,7 +165,9 @@ class Engine:
 
     def _random_site_update(self, rule: str) -> Step:
         terms = self._terms(self.tables.neighbours, 1, np.float32)
-        return LaneSweep(self.walkers, self._lanes_of(1), terms, np.zeros(0, np.uint32), rules.NAMES[rule])
+        return LaneSweep(
+            self.walkers, self._lanes_of(1), terms, np.zeros(0, np.uint32), rules.NAMES[rule], static(True)
+        )
 
     @cached_property
     def _placed_couplings(self) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from spinsweep.kernels.jit import compiled, inline
 from spinsweep.kernels.simd import Static, row, signed, static
 
-UNROLLED_DEGREES = (2, 3, 4, 6, 8)
+UNROLLED_DEGREES = (1, 2, 3, 4, 6, 8)
 
 
 class Neighbours(NamedTuple):

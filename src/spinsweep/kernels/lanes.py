@@ -18,7 +18,6 @@ from spinsweep.kernels.simd import (
     ahead,
     convert,
     flipped,
-    fma,
     load,
     row,
     scratch,
@@ -66,13 +65,14 @@ def _members(walkers: Walkers, group: int, width: Static) -> tuple[int, int]:
 
 
 class LaneSweep(NamedTuple):
-    """Try to flip each site of `order` in turn or, if it is empty, as many sites drawn at random."""
+    """Try to flip each site of `order` in turn or, for a lone walker, as many sites drawn `at_random`."""
 
     walkers: Walkers
     layout: Lanes
     terms: Terms
     order: np.ndarray  # the lists of `terms` follow it
     rule: int
+    at_random: Static = static(False)
     recycling: Static = static(False)  # for searching, never for sampling
     recycled: np.ndarray = _FRESH  # the `affordable` costs that are then reused
 
@@ -88,7 +88,9 @@ class LaneSweep(NamedTuple):
                     streams[k * n + lane] = stream[k]
                 given[lane] = min(max(walkers.temperature[walker] / 2, 1e-30), 1e30)
                 given[n + lane] = walkers.field[walker]
-            attempts = len(self.order) or rng.about(walkers.sites, row(walkers.generators, first))
+            attempts = walkers.sites
+            if len(self.at_random):
+                attempts = rng.about(walkers.sites, row(walkers.generators, first))
             store(given, 2 * n, convert(_flip_sites(self, group, attempts, streams, given), np.float32))
             for lane in range(used):
                 stream = ahead(row(walkers.generators, first + lane), rng.NARROW, np.uint32)
@@ -108,7 +110,7 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
     half_temperature, uniform = load(given, 0, width), load(given, n, width)
     for done in range(0, attempts, TILE // n):
         count, order = min(TILE // n, attempts - done), row(self.order, done)
-        if n == 1 and len(self.order) == 0:
+        if len(self.at_random):
             state = _draw(state, chosen, count)
             for t in range(count):
                 chosen[t] = signed(chosen[t]) * self.walkers.sites >> 32
@@ -128,10 +130,10 @@ def _flip_sites(self: LaneSweep, group: int, attempts: int, streams: Pointer, gi
                 word, state = rng.draw(state, rng.SFC32)
                 budget = affordable(self.rule, word)
             i, field = signed(order[t]), uniform
-            if terms.fields.size:
+            if len(terms.has_fields):
                 field += term(terms.fields, terms.form, group, i, width)
             listed = done + t
-            if n == 1 and len(self.order) == 0:
+            if len(self.at_random):
                 listed = i
                 fetch_ahead(terms, group, spins, signed(order[min(t + AHEAD, count - 1)]))
             field += convert(bond_field(terms, group, spins, listed, width), np.float32)
@@ -167,10 +169,10 @@ class LaneMeasure(NamedTuple):
             binding, down = splat(0.0, width), splat(np.int32(0), width)
             for i in range(walkers.sites):
                 field = bond_field(terms, group, spins, i, width)
-                if terms.fields.size:
+                if len(terms.has_fields):
                     field += term(terms.fields, terms.form, group, i, width)
                 spin = load(spins, i * n, width)
-                binding = fma(convert(spin, np.float64), field, binding)
+                binding += convert(spin, np.float64) * field
                 down += view(spin, np.int32) >> 31
             store(sums, 0, binding)
             store(sums, n, convert(down, np.float64))

@@ -32,6 +32,7 @@ class Terms(NamedTuple):
     couplings: np.ndarray  # by entry of the lists, as `by_lane` lays them out
     fields: np.ndarray  # likewise by site; empty when there are none
     form: Static
+    has_fields: Static
 
 
 def by_lane(table: np.ndarray, model: np.ndarray, width: int, dtype: type) -> tuple[np.ndarray, Static]:

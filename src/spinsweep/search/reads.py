@@ -44,8 +44,11 @@ class Reads:
             couplings.reshape(1, -1, 1),
             fields.reshape(1, -1, 1),
             static(CONSTANT if constant else SHARED),
+            static(fields.size > 0),
         )
-        self._sweep = LaneSweep(self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS, static(True))
+        self._sweep = LaneSweep(
+            self._walkers, self._layout, terms, order, REFUSABLE_METROPOLIS, recycling=static(True)
+        )
 
     def anneal(
         self, temperatures: np.ndarray, start: np.ndarray | None, stop: Callable[[], bool]
