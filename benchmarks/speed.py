@@ -22,7 +22,7 @@ import peers
 import spinsweep as ss
 from spinsweep.model.cells import CELLS
 
-AVX512 = bool(llvm.get_host_cpu_features().get("avx512f"))
+AVX512 = "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
 COMMAND_SECONDS, CALL_SECONDS = 20, 2.5
 TEMPERING = "parallel_tempering:metropolis"
 
@@ -64,7 +64,7 @@ MATRIX = [
     *(case("metropolis", "square", size, 8, 16) for size in (10, 12, 16, 51)),
     case("metropolis", "square", 10, 8, 4000),
     case("metropolis", "cubic", 7, 8, 16),
-    case("metropolis", "chain", 1000, 8, 16),
+    *(case("metropolis", "chain", size, 8, 16) for size in (100, 1000)),
     *(
         case("metropolis", name, 10, 8, 16)
         for name in ("triangular", "honeycomb", "bcc", "fcc", "hypercubic4")
@@ -72,11 +72,12 @@ MATRIX = [
     case("metropolis", "square", 50, 8, 16, j2=-0.3),
     *(case("metropolis", "square", size, 8, 16, bonds="bimodal") for size in (10, 300)),
     *(case("metropolis", "square", size, 1) for size in (4, 10)),
+    case("metropolis", "chain", 100, 1),
     case("metropolis", "square", 50, 1, j2=-0.3),
     case("metropolis", "square", 50, 1, bonds="bimodal"),
     case("metropolis", "cubic", 10, 1, bonds="gaussian"),
     *(case("swendsen_wang", "square", size, 4) for size in (10, 51, 100, 1000)),
-    case("swendsen_wang", "square", 100, 4, temperature=3.0),
+    *(case("swendsen_wang", "square", 100, 4, temperature=t) for t in (1.5, 3.0)),
     *(case("swendsen_wang", name, 50, 4) for name in ("triangular", "honeycomb")),
     *(case("swendsen_wang", "cubic", size, 3) for size in (10, 50)),
     *(case("wolff", "square", size, 3) for size in (10, 51, 100, 256)),
@@ -138,7 +139,7 @@ def table(cases, route, seconds):
         own, (peer, theirs) = ours(route, keys, seconds), peers.fastest(keys)
         results.append((theirs / own, floor, describe(keys).replace(" |", ",")))
         verdict = f"{floor:g}" + " (missed)" * (theirs / own < floor)
-        print(f"| {describe(keys)} | {own:.2f} | {peer} {theirs:.1f} | {theirs / own:.1f} | {verdict} |")
+        print(f"| {describe(keys)} | {own:#.3g} | {peer} {theirs:.1f} | {theirs / own:.1f} | {verdict} |")
     (worst, _, name), missed = min(results), sum(ratio < floor for ratio, floor, _ in results)
     print(f"\nWorst ratio: {worst:.1f} ({name}). Floors missed: {missed} of {len(results)}.\n")
 

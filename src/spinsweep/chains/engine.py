@@ -29,6 +29,11 @@ FEWEST_FOR_LANES = 4  # walkers; fewer run faster one at a time
 _tables = lru_cache(maxsize=2)(Tables)
 
 
+def _summing_type(terms: np.ndarray) -> type:
+    """Single precision is quicker, and gives the same energies wherever it holds every sum exactly."""
+    return np.float32 if (terms == terms.round()).all() and abs(terms).sum(1).max() <= 2**24 else np.float64
+
+
 class Engine:
     """`steps` make one sweep of a recipe's updates, and leave every walker's energy and magnetisation."""
 
@@ -129,9 +134,9 @@ class Engine:
             )
         layout = layout if isinstance(layout, Lanes) else self._lanes_of(self._width)
         offsets = np.array([model.offset for model in self.models])
-        return LaneMeasure(
-            self.walkers, layout, self._terms(self.tables.bonds, len(layout.width), np.float64), offsets
-        )
+        dtype = _summing_type(np.hstack([self._couplings, self._fields]))
+        terms = self._terms(self.tables.bonds, len(layout.width), dtype)
+        return LaneMeasure(self.walkers, layout, terms, offsets)
 
     def _packed_update(self, rule: str) -> Step:
         packing, rungs = self.tables.packing, len(self._tuning)

@@ -154,7 +154,7 @@ def _draw(state: rng.State, out: Pointer, count: int) -> rng.State:
 
 
 class LaneMeasure(NamedTuple):
-    """Energy and magnetisation in float64, from terms that list each bond once."""
+    """Energy and magnetisation, from terms that list each bond once. They are summed in the terms' type."""
 
     walkers: Walkers
     layout: Lanes
@@ -163,18 +163,18 @@ class LaneMeasure(NamedTuple):
 
     def run(self) -> None:
         walkers, terms, width = self.walkers, self.terms, self.layout.width
-        n, sums = len(width), scratch(np.float64, _FOUR, width)
+        n, sums, dtype = len(width), scratch(np.float64, _FOUR, width), terms.couplings.dtype
         for group in range(len(self.layout.spins)):
             spins = row(self.layout.spins, group)
-            binding, down = splat(0.0, width), splat(np.int32(0), width)
+            binding, down = convert(splat(0.0, width), dtype), splat(np.int32(0), width)
             for i in range(walkers.sites):
                 field = bond_field(terms, group, spins, i, width)
                 if len(terms.has_fields):
                     field += term(terms.fields, terms.form, group, i, width)
                 spin = load(spins, i * n, width)
-                binding += convert(spin, np.float64) * field
+                binding += convert(spin, dtype) * field
                 down += view(spin, np.int32) >> 31
-            store(sums, 0, binding)
+            store(sums, 0, convert(binding, np.float64))
             store(sums, n, convert(down, np.float64))
             first, used = _members(walkers, group, width)
             for w in range(first, first + used):
