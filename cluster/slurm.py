@@ -3,6 +3,7 @@
 import logging
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ from dask_jobqueue.slurm import SLURMJob
 from distributed import Security
 
 from spinsweep import InputError
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # dask-jobqueue's import makes Ctrl-C exit with 0
 
 
 class Job(SLURMJob):

@@ -103,6 +103,7 @@ def test_slurm_jobs_get_private_keys_and_quoted_paths(recipe, stand_in, tmp_path
         assert words[words.index("--lifetime") + 1] == "5400s"
         assert_admits_only_its_own(cluster)
     assert [path.name for path in folder.iterdir()] == ["slurm-logs"]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.parametrize(
