@@ -14,9 +14,9 @@ PEAPODS_LATTICES = ("chain", "square", "cubic", "hypercubic4", "triangular", "bc
 
 
 def fastest(keys):
-    """The name and time of the quicker peer. Neither has open boundaries, so both run periodic ones."""
+    """The time and name of the quicker peer. Neither has open boundaries, so both run periodic ones."""
     times = {name: timer(keys) for name, timer in (("mcising", time_mcising), ("peapods", time_peapods))}
-    return min(((name, ns) for name, ns in times.items() if ns), key=lambda pair: pair[1])
+    return min((ns, name) for name, ns in times.items() if ns)
 
 
 def nanoseconds(run):

@@ -131,12 +131,14 @@ def describe(keys):
     return f"`{keys['algorithm']}` | {model} | {chains}"
 
 
-def table(cases, route, seconds):
+def table(cases, route, seconds, turns=1):
+    """The two sides take turns, and each keeps its best time."""
     print("| Algorithm | Model | Chains | ns an update | Fastest peer | Ratio | Floor |")
     print("| --- | --- | ---: | ---: | --- | ---: | ---: |")
     results = []
     for keys, floor in cases:
-        own, (peer, theirs) = ours(route, keys, seconds), peers.fastest(keys)
+        times = [(ours(route, keys, seconds), peers.fastest(keys)) for _ in range(turns)]
+        own, (theirs, peer) = map(min, zip(*times, strict=True))
         results.append((theirs / own, floor, describe(keys).replace(" |", ",")))
         verdict = f"{floor:g}" + " (missed)" * (theirs / own < floor)
         print(f"| {describe(keys)} | {own:#.3g} | {peer} {theirs:.1f} | {theirs / own:.1f} | {verdict} |")
@@ -168,7 +170,7 @@ def precision(size=64, wanted=0.001):
 
 PARTS = {
     "headlines": lambda: table(HEADLINES, through_command, COMMAND_SECONDS),
-    "matrix": lambda: table(MATRIX, through_python, CALL_SECONDS),
+    "matrix": lambda: table(MATRIX, through_python, CALL_SECONDS, turns=2),
     "precision": precision,
 }
 
